@@ -1,0 +1,1 @@
+"""All work on pixels and tensors, behind one contract."""

@@ -1,0 +1,1 @@
+"""The backend for any CPU: Numba flow and OpenVINO."""

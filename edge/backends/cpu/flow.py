@@ -1,0 +1,165 @@
+"""Coarse-to-fine Lucas-Kanade: one translation for each cell of the grid."""
+
+import cv2
+import numba
+import numpy as np
+
+from edge.backends.flow_field import (
+    BORDER,
+    CELL_H,
+    CELL_W,
+    CONVERGED_PX,
+    DAMPING,
+    GRID,
+    LEVELS,
+    MAX_MISMATCH_PX,
+    MAX_STEPS,
+    MIN_TEXTURE,
+    NOISE_GREY,
+    PROGRESS,
+)
+
+Pyramid = list[np.ndarray]
+_CELL_PIXELS = CELL_W * CELL_H
+_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+f32 = np.float32
+u64 = np.uint64
+
+
+def build_pyramid(picture: np.ndarray) -> Pyramid:
+    """The bordered levels of a uint8 picture of `PICTURE_WH`, coarsest first."""
+    levels = [picture]
+    for _ in range(LEVELS - 1):
+        levels.append(cv2.pyrDown(levels[-1]))
+    return [cv2.copyMakeBorder(level, *[BORDER] * 4, cv2.BORDER_REPLICATE) for level in reversed(levels)]
+
+
+def grid_shift(before: Pyramid, after: Pyramid) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's shift in pixels, (2, 32, 32), and whether it was tracked, (32, 32)."""
+    coarsest = GRID >> (LEVELS - 1)
+    shift = np.zeros((2, coarsest, coarsest), np.float32)
+    for level in range(LEVELS):
+        if level:
+            shift = _finer_guess(shift)
+        valid = _track_level(before[level], after[level], shift)
+    return shift, valid
+
+
+@_compiled
+def _finer_guess(shift: np.ndarray) -> np.ndarray:
+    """Removes outliers with a 3x3 median, then doubles the grid bilinearly and the shifts with it."""
+    cells = shift.shape[1]
+    last = cells - 1
+    smooth = np.empty((cells, cells), np.float32)
+    finer = np.empty((2, 2 * cells, 2 * cells), np.float32)
+    for axis in range(2):
+        coarse = shift[axis]
+        for row in range(cells):
+            up, down = coarse[max(row - 1, 0)], coarse[min(row + 1, last)]
+            for column in range(cells):
+                left, right = max(column - 1, 0), min(column + 1, last)
+                a = _sorted3(up[left], coarse[row, left], down[left])
+                b = _sorted3(up[column], coarse[row, column], down[column])
+                c = _sorted3(up[right], coarse[row, right], down[right])
+                middle = _sorted3(a[1], b[1], c[1])[1]
+                smooth[row, column] = _sorted3(max(a[0], b[0], c[0]), middle, min(a[2], b[2], c[2]))[1]
+        for row in range(2 * cells):
+            near_row, far_row = row // 2, min(max(row // 2 + 2 * (row % 2) - 1, 0), last)
+            for column in range(2 * cells):
+                near, far = column // 2, min(max(column // 2 + 2 * (column % 2) - 1, 0), last)
+                beside = smooth[near_row, far] + smooth[far_row, near]
+                finer[axis, row, column] = (9 * smooth[near_row, near] + 3 * beside + smooth[far_row, far]) / 8
+    return finer
+
+
+@_compiled
+def _sorted3(a: float, b: float, c: float) -> tuple[float, float, float]:
+    return min(a, b, c), max(min(a, b), min(max(a, b), c)), max(a, b, c)
+
+
+@_compiled
+def _track_level(before: np.ndarray, after: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Refines `shift` in place and says which cells were tracked."""
+    cells = shift.shape[1]
+    height, stride = before.shape
+    before, after = before.reshape(-1), after.reshape(-1)
+    valid = np.zeros((cells, cells), np.bool_)
+    template = np.empty(_CELL_PIXELS, np.float32)
+    slope_x = np.empty(_CELL_PIXELS, np.float32)
+    slope_y = np.empty(_CELL_PIXELS, np.float32)
+    moved = np.empty(_CELL_PIXELS, np.float32)
+    count = f32(_CELL_PIXELS)
+    for row in range(cells):
+        for column in range(cells):
+            left, top = BORDER + column * CELL_W, BORDER + row * CELL_H
+            _read_cell(before, top * stride + left, stride, template, slope_x, slope_y)
+            sum_x = sum_y = xx = xy = yy = f32(0)
+            for i in range(_CELL_PIXELS):
+                sum_x += slope_x[i]
+                sum_y += slope_y[i]
+                xx += slope_x[i] * slope_x[i]
+                xy += slope_x[i] * slope_y[i]
+                yy += slope_y[i] * slope_y[i]
+            # Taking out the means keeps a change of exposure from reading as motion.
+            mean_x, mean_y = sum_x / count, sum_y / count
+            xx, xy, yy = xx - sum_x * mean_x, xy - sum_x * mean_y, yy - sum_y * mean_y
+            texture = xx + yy
+            if texture < MIN_TEXTURE:
+                continue
+            xx, yy = xx + f32(DAMPING), yy + f32(DAMPING)
+            inverse = f32(1) / (xx * yy - xy * xy)
+            guess_x, guess_y = shift[0, row, column], shift[1, row, column]
+            dx, dy = guess_x, guess_y
+            first_mismatch = mismatch = f32(0)
+            for step in range(MAX_STEPS):
+                x, y = f32(left) + dx, f32(top) + dy
+                if not (0 <= x < stride - CELL_W - 1 and 0 <= y < height - CELL_H - 1):
+                    break
+                _sample_cell(after, x, y, stride, moved)
+                total = squares = pull_x = pull_y = f32(0)
+                for i in range(_CELL_PIXELS):
+                    difference = template[i] - moved[i]
+                    total += difference
+                    squares += difference * difference
+                    pull_x += difference * slope_x[i]
+                    pull_y += difference * slope_y[i]
+                mismatch = squares - total * total / count
+                if step == 0:
+                    first_mismatch = mismatch
+                pull_x += f32(DAMPING) * (guess_x - dx) - total * mean_x
+                pull_y += f32(DAMPING) * (guess_y - dy) - total * mean_y
+                step_x, step_y = (yy * pull_x - xy * pull_y) * inverse, (xx * pull_y - xy * pull_x) * inverse
+                dx, dy = dx + step_x, dy + step_y
+                if step_x * step_x + step_y * step_y < CONVERGED_PX**2:
+                    valid[row, column] = mismatch < texture * MAX_MISMATCH_PX**2 + count * NOISE_GREY**2
+                    break
+            if valid[row, column] or mismatch < first_mismatch * PROGRESS:
+                shift[0, row, column], shift[1, row, column] = dx, dy
+    return valid
+
+
+# Indices below are unsigned so that Numba drops its check for negative ones, which would stop vectorisation.
+@_compiled
+def _read_cell(
+    level: np.ndarray, corner: int, stride: int, pixels: np.ndarray, slope_x: np.ndarray, slope_y: np.ndarray
+) -> None:
+    for row in range(CELL_H):
+        start = corner + row * stride
+        for column in range(CELL_W):
+            at, out = start + column, u64(row * CELL_W + column)
+            pixels[out] = level[u64(at)]
+            slope_x[out] = (f32(level[u64(at + 1)]) - f32(level[u64(at - 1)])) * f32(0.5)
+            slope_y[out] = (f32(level[u64(at + stride)]) - f32(level[u64(at - stride)])) * f32(0.5)
+
+
+@_compiled
+def _sample_cell(level: np.ndarray, x: float, y: float, stride: int, pixels: np.ndarray) -> None:
+    across, down = f32(x - np.floor(x)), f32(y - np.floor(y))
+    for row in range(CELL_H):
+        start = (int(y) + row) * stride + int(x)
+        for column in range(CELL_W):
+            at = start + column
+            a, b = f32(level[u64(at)]), f32(level[u64(at + 1)])
+            c, d = f32(level[u64(at + stride)]), f32(level[u64(at + stride + 1)])
+            upper, lower = a + across * (b - a), c + across * (d - c)
+            pixels[u64(row * CELL_W + column)] = upper + down * (lower - upper)

@@ -1,0 +1,36 @@
+"""Makes the upright, resized pictures that flow and the detector read."""
+
+import cv2
+import numpy as np
+
+from edge.backends.flow_field import PICTURE_WH
+from edge.backends.resizing import resize_steps
+from edge.capture.frame import Frame
+from edge.detection.letterbox import PADDING_GREY, Letterbox
+
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
+
+def flow_picture(frame: Frame) -> np.ndarray:
+    return _upright(frame.planes[0], frame.quarter_turns, PICTURE_WH)
+
+
+def rgb_picture(frame: Frame, size_wh: tuple[int, int]) -> np.ndarray:
+    """(height, width, 3) uint8. Colour is converted after resizing, when there are fewest pixels."""
+    yuv = cv2.merge([_upright(plane, frame.quarter_turns, size_wh) for plane in frame.planes])
+    return cv2.transform(yuv, frame.colour.to_rgb())
+
+
+def detector_picture(frame: Frame, letterbox: Letterbox) -> np.ndarray:
+    (left, top), (width, height) = letterbox.corner_xy, letterbox.picture_wh
+    picture = np.full((*letterbox.input_wh[::-1], 3), PADDING_GREY, np.uint8)
+    picture[top : top + height, left : left + width] = rgb_picture(frame, (width, height))
+    return picture
+
+
+def _upright(plane: np.ndarray, quarter_turns: int, size_wh: tuple[int, int]) -> np.ndarray:
+    stored_wh = (size_wh[1], size_wh[0]) if quarter_turns % 2 else size_wh
+    for step_wh in resize_steps((plane.shape[1], plane.shape[0]), stored_wh):
+        # The exact variant gives the same bytes on every processor.
+        plane = cv2.resize(plane, step_wh, interpolation=cv2.INTER_LINEAR_EXACT)
+    return cv2.rotate(plane, _ROTATIONS[quarter_turns]) if quarter_turns else plane

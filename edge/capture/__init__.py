@@ -1,0 +1,1 @@
+"""Files, photos and cameras, turned into frames with times."""

@@ -1,0 +1,48 @@
+"""Turns PyAV's packets and pictures into frames."""
+
+import logging
+from collections.abc import Iterator
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.plane import VideoPlane
+
+from edge.capture.frame import Colour, Frame
+
+log = logging.getLogger(__name__)
+
+_PLANAR_8_BIT = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in ("420", "422", "440", "444")}
+_FULL_RANGE = 2
+_BT601 = (0.299, 0.114)
+# Keyed by FFmpeg's AVColorSpace. Like FFmpeg, take an untagged picture as BT.601.
+_LUMA_WEIGHTS = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}
+
+
+def pictures(container: InputContainer, stream: av.VideoStream, source_name: str) -> Iterator[av.VideoFrame]:
+    """Every picture that decodes. A damaged packet costs its own picture and no more."""
+    warned = False
+    for packet in container.demux(stream):
+        try:
+            yield from stream.decode(packet)
+        except av.InvalidDataError:
+            if not warned:
+                log.warning("%s has damaged frames, which are skipped", source_name)
+            warned = True
+
+
+def to_frame(picture: av.VideoFrame, t_s: float) -> Frame:
+    quarter_turns = round(picture.rotation / 90) % 4
+    if picture.format.is_rgb or picture.format.has_palette:
+        picture = picture.reformat(format="yuvj444p", dst_colorspace="ITU601", dst_color_range="JPEG")
+    elif picture.format.name not in _PLANAR_8_BIT:
+        picture = picture.reformat(format="yuv420p")
+    colour = Colour(
+        *_LUMA_WEIGHTS.get(picture.colorspace, _BT601),
+        full_range=picture.color_range == _FULL_RANGE or picture.format.name.startswith("yuvj"),
+    )
+    return Frame(tuple(map(_pixels, picture.planes)), colour, quarter_turns, t_s)
+
+
+def _pixels(plane: VideoPlane) -> np.ndarray:
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]

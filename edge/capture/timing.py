@@ -1,0 +1,44 @@
+"""Turns a source's timestamps into run time, and thins its frames to one a tick."""
+
+import math
+
+from edge.capture.frame import FPS
+
+MAX_GAP_S = 0.55
+"""Frames further apart than this do not show one continuous motion."""
+
+
+def tick_of(t_s: float) -> int:
+    # The quarter keeps a frame that is stamped a little early in the tick it was meant for.
+    return math.floor(t_s * FPS + 0.25)
+
+
+class FramePicker:
+    """Keeps the first frame of each tick. Time starts at 0 and never stops or runs backwards."""
+
+    def __init__(self, nominal_interval_s: float) -> None:
+        self._nominal_interval_s = nominal_interval_s
+        self._last_stamp_s: float | None = None
+        self._offset_s = 0.0
+        self._t_s = -nominal_interval_s
+        self._tick = -1
+
+    @property
+    def end_s(self) -> float:
+        """When the latest frame leaves the screen."""
+        return self._t_s + self._nominal_interval_s
+
+    def pick(self, stamp_s: float | None) -> float | None:
+        """The frame's run time, or None if its tick has a frame already."""
+        if stamp_s is None or self._last_stamp_s is None or stamp_s < self._last_stamp_s - MAX_GAP_S:
+            self._t_s = self.end_s
+            self._offset_s = self._t_s - (stamp_s or 0.0)
+        elif stamp_s == self._last_stamp_s:
+            self._t_s = self.end_s
+        else:
+            self._t_s = max(self._t_s, stamp_s + self._offset_s)
+        self._last_stamp_s = stamp_s
+        if tick_of(self._t_s) <= self._tick:
+            return None
+        self._tick = tick_of(self._t_s)
+        return self._t_s

@@ -1,0 +1,72 @@
+"""Reads a recording at 15 frames a second."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from edge.capture.decoding import pictures, to_frame
+from edge.capture.frame import FPS, Frame
+from edge.capture.timing import FramePicker
+from edge.errors import EdgeError
+
+# FFmpeg will draw a text file as a video of a terminal.
+_TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
+
+
+class VideoFile:
+    """Checks the file at once, so that a bad one fails before anything else starts."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as container:
+            stream = self._video_stream(container)
+            self._interval_s = 1 / float(stream.average_rate or stream.guessed_rate or FPS)
+            self.stated_duration_s = container.duration / av.time_base if container.duration else None
+            first = next(pictures(container, stream, str(path)), None)
+            if first is None:
+                raise EdgeError(f"{path} has no frame that can be decoded. It may be damaged or cut short.")
+            self.size_wh = to_frame(first, 0.0).size_wh
+        self.end_s = 0.0
+        """How far `frames` has read."""
+
+    def frames(self, threads: int = 1) -> Generator[Frame]:
+        picker = FramePicker(self._interval_s)
+        with self._open() as container:
+            stream = self._video_stream(container)
+            stream.thread_type = "AUTO"
+            stream.thread_count = threads
+            try:
+                for picture in pictures(container, stream, str(self.path)):
+                    t_s = picker.pick(picture.time)
+                    self.end_s = picker.end_s
+                    if t_s is not None:
+                        yield to_frame(picture, t_s)
+            except av.FFmpegError as error:
+                raise EdgeError(f"{self.path} cannot be read past {self.end_s:.1f} s: {error.strerror}.") from error
+
+    def _open(self) -> InputContainer:
+        if not self.path.exists():
+            raise EdgeError(f"{self.path} does not exist. Give the path of a video file.")
+        if self.path.is_dir():
+            raise EdgeError(f"{self.path} is a folder. Give the path of a video file.")
+        if self.path.stat().st_size == 0:
+            raise EdgeError(f"{self.path} is empty. Give the path of a video file.")
+        try:
+            # The prefix stops FFmpeg from reading a name with a colon in it as a URL.
+            return av.open(f"file:{self.path}", metadata_errors="replace")
+        except PermissionError as error:
+            raise EdgeError(f"{self.path} cannot be read: permission denied.") from error
+        except av.FFmpegError as error:
+            raise EdgeError(f"{self.path} is not a video, or its recording was never finished.") from error
+
+    def _video_stream(self, container: InputContainer) -> av.VideoStream:
+        if container.format.name in ("image2", "jpeg_pipe", "png_pipe", "bmp_pipe", "webp_pipe", "tiff_pipe"):
+            raise EdgeError(f"{self.path} is not a video. For photos, use `edge detect`.")
+        for stream in container.streams.video:
+            is_cover = stream.disposition & Disposition.attached_pic
+            if stream.codec_context and stream.codec_context.name not in _TEXT_CODECS and not is_cover:
+                return stream
+        raise EdgeError(f"{self.path} is not a video: it has no video track that FFmpeg can decode.")
