@@ -26,19 +26,28 @@ MAX_MISMATCH_PX = 1.0
 NOISE_GREY = 2.0
 PROGRESS = 0.7
 """A cell that fails still keeps its shift if that cut the mismatch to this share, so finer levels start closer."""
+DETAIL_LEVEL = 2
+"""Halvings after which sensor noise is gone, so that what remains is scenery."""
 
 
 @dataclass(frozen=True)
 class FlowField:
-    """Motion from one frame to the next."""
+    """Motion from the previous frame to this one, and how this one looks."""
 
     vectors: np.ndarray
     """(2, 32, 32) float32: x then y, in fractions of the upright frame's width and height per tick."""
     valid: np.ndarray
     """(32, 32) bool. A cell that failed holds a rough estimate, usually that of the coarser level."""
+    sharpness: float
+    """The mean absolute Laplacian of the picture."""
+    detail: float
+    """The same at `DETAIL_LEVEL`. It is near zero in the dark and behind a covered lens."""
+    frozen: bool
+    """The picture is the previous one, bit for bit."""
 
-    @classmethod
-    def from_pixels(cls, shift_px: np.ndarray, valid: np.ndarray, interval_s: float) -> "FlowField":
-        # Dividing by the true interval removes the beat that thinning 24 or 25 fps would add.
-        scale = 1 / (np.array(PICTURE_WH, np.float32) * np.float32(interval_s * FPS))
-        return cls(shift_px * scale[:, None, None], valid)
+
+def per_tick(shift_px: np.ndarray, interval_s: float) -> np.ndarray:
+    """A (2, 32, 32) shift in the picture's pixels as `FlowField.vectors`."""
+    # Dividing by the true interval removes the beat that thinning 24 or 25 fps would add.
+    scale = 1 / (np.array(PICTURE_WH, np.float32) * np.float32(interval_s * FPS))
+    return shift_px * scale[:, None, None]

@@ -1,6 +1,7 @@
 """Turns a source's timestamps into run time, and thins its frames to one a tick."""
 
 import math
+from dataclasses import dataclass
 
 from edge.capture.frame import FPS
 
@@ -42,3 +43,49 @@ class FramePicker:
             return None
         self._tick = tick_of(self._t_s)
         return self._t_s
+
+
+class LivePicker:
+    """The same for a live source, whose run time is the monotonic clock's.
+
+    Timestamps give the intervals, since frames arrive unevenly. Arrival times overrule those that are missing,
+    repeat or jump.
+    """
+
+    def __init__(self) -> None:
+        self._offset_s = math.inf
+        self._last_stamp_s: float | None = None
+        self._tick = -1
+
+    def pick(self, stamp_s: float | None, arrival_s: float) -> float | None:
+        t_s = arrival_s
+        if stamp_s is not None and stamp_s != self._last_stamp_s:
+            delay_s = arrival_s - stamp_s
+            # The least delay seen is the truest. It creeps up, to follow a camera whose clock runs slow.
+            jumped = delay_s - self._offset_s > MAX_GAP_S
+            self._offset_s = delay_s if jumped else min(self._offset_s + 1e-4, delay_s)
+            t_s = stamp_s + self._offset_s
+        self._last_stamp_s = stamp_s
+        if tick_of(t_s) <= self._tick:
+            return None
+        self._tick = tick_of(t_s)
+        return t_s
+
+
+@dataclass(frozen=True)
+class Step:
+    interval_s: float | None
+    """Since the previous frame, or None if flow cannot be measured from that one."""
+    ticks: int
+
+
+class FrameSteps:
+    def __init__(self) -> None:
+        self.last_s: float | None = None
+
+    def next(self, t_s: float) -> Step:
+        last_s, self.last_s = self.last_s, t_s
+        if last_s is None:
+            return Step(None, 0)
+        ticks = tick_of(t_s) - tick_of(last_s)
+        return Step(t_s - last_s if 0 < t_s - last_s <= MAX_GAP_S else None, ticks)

@@ -1,6 +1,9 @@
 """Reads a recording at 15 frames a second."""
 
-from collections.abc import Generator
+import contextlib
+import itertools
+from collections.abc import Generator, Iterator
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import av
@@ -10,10 +13,12 @@ from av.stream import Disposition
 from edge.capture.decoding import pictures, to_frame
 from edge.capture.frame import FPS, Frame
 from edge.capture.timing import FramePicker
+from edge.clock import Epoch
 from edge.errors import EdgeError
 
 # FFmpeg will draw a text file as a video of a terminal.
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
+_WORTH_SEEKING_S = 1.5
 
 
 class VideoFile:
@@ -25,12 +30,22 @@ class VideoFile:
             stream = self._video_stream(container)
             self._interval_s = 1 / float(stream.average_rate or stream.guessed_rate or FPS)
             self.stated_duration_s = container.duration / av.time_base if container.duration else None
+            self._created = container.metadata.get("creation_time", "")
             first = next(pictures(container, stream, str(path)), None)
             if first is None:
                 raise EdgeError(f"{path} has no frame that can be decoded. It may be damaged or cut short.")
             self.size_wh = to_frame(first, 0.0).size_wh
         self.end_s = 0.0
         """How far `frames` has read."""
+
+    def start(self) -> Epoch:
+        """From the file's metadata. Failing that, a guess from when it was last written, marked as not to be trusted."""
+        with contextlib.suppress(ValueError):
+            created = datetime.fromisoformat(self._created.removesuffix("Z")).replace(tzinfo=timezone.utc)
+            if created.year >= 2000:
+                return Epoch(created, synced=True)
+        written = datetime.fromtimestamp(int(self.path.stat().st_mtime), timezone.utc)
+        return Epoch(written - timedelta(seconds=round(self.stated_duration_s or 0)), synced=False)
 
     def frames(self, threads: int = 1) -> Generator[Frame]:
         picker = FramePicker(self._interval_s)
@@ -46,6 +61,21 @@ class VideoFile:
                         yield to_frame(picture, t_s)
             except av.FFmpegError as error:
                 raise EdgeError(f"{self.path} cannot be read past {self.end_s:.1f} s: {error.strerror}.") from error
+
+    def spread(self, count: int) -> Iterator[Frame]:
+        """Up to about `count` frames from all over the file, without decoding the whole of a long one."""
+        spacing_s = max((self.stated_duration_s or 0) / count, 0.25)
+        if spacing_s < _WORTH_SEEKING_S:
+            yield from itertools.islice(self.frames(), 0, count * round(spacing_s * FPS), round(spacing_s * FPS))
+            return
+        with self._open() as container:
+            stream = self._video_stream(container)
+            for index in range(count):
+                container.seek((container.start_time or 0) + round(index * spacing_s * av.time_base))
+                yield from (
+                    to_frame(picture, 0.0)
+                    for picture in itertools.islice(pictures(container, stream, str(self.path)), 1)
+                )
 
     def _open(self) -> InputContainer:
         if not self.path.exists():

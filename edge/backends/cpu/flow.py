@@ -10,6 +10,7 @@ from edge.backends.flow_field import (
     CELL_W,
     CONVERGED_PX,
     DAMPING,
+    DETAIL_LEVEL,
     GRID,
     LEVELS,
     MAX_MISMATCH_PX,
@@ -17,6 +18,8 @@ from edge.backends.flow_field import (
     MIN_TEXTURE,
     NOISE_GREY,
     PROGRESS,
+    FlowField,
+    per_tick,
 )
 
 Pyramid = list[np.ndarray]
@@ -24,6 +27,24 @@ _CELL_PIXELS = CELL_W * CELL_H
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 f32 = np.float32
 u64 = np.uint64
+
+
+class GridFlow:
+    """Flow along a run of pictures, building each one's pyramid once."""
+
+    def __init__(self) -> None:
+        self._previous: Pyramid = []
+
+    def __call__(self, picture: np.ndarray, interval_s: float | None) -> FlowField:
+        """`interval_s` is the time since the previous picture, or None if this one does not follow from it."""
+        previous, self._previous = self._previous, (pyramid := build_pyramid(picture))
+        sharpness, detail = _mean_laplacian(pyramid[-1]), _mean_laplacian(pyramid[-1 - DETAIL_LEVEL])
+        if interval_s is None:
+            still = np.zeros((2, GRID, GRID), np.float32)
+            return FlowField(still, np.zeros((GRID, GRID), bool), sharpness, detail, frozen=False)
+        shift, valid = grid_shift(previous, pyramid)
+        frozen = cv2.norm(previous[-1], pyramid[-1], cv2.NORM_INF) == 0
+        return FlowField(per_tick(shift, interval_s), valid, sharpness, detail, frozen)
 
 
 def build_pyramid(picture: np.ndarray) -> Pyramid:
@@ -43,6 +64,18 @@ def grid_shift(before: Pyramid, after: Pyramid) -> tuple[np.ndarray, np.ndarray]
             shift = _finer_guess(shift)
         valid = _track_level(before[level], after[level], shift)
     return shift, valid
+
+
+@_compiled
+def _mean_laplacian(level: np.ndarray) -> float:
+    height, width = level.shape[0] - 2 * BORDER, level.shape[1] - 2 * BORDER
+    total = 0
+    for row in range(BORDER, BORDER + height):
+        above, line, below = level[row - 1, BORDER:], level[row, BORDER - 1 :], level[row + 1, BORDER:]
+        for i in range(width):
+            around = np.int32(above[i]) + np.int32(below[i]) + np.int32(line[i]) + np.int32(line[i + 2])
+            total += abs(around - 4 * np.int32(line[i + 1]))
+    return total / (height * width)
 
 
 @_compiled

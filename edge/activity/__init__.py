@@ -1,0 +1,1 @@
+"""From flow to labelled stretches of time."""

@@ -1,0 +1,77 @@
+"""Stacks flow into the activity network's input: 4 s blocks, 2 s apart."""
+
+from typing import Annotated, Literal
+
+import numba
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+
+from edge.backends.flow_field import GRID
+
+BLOCK_TICKS = 60
+HOP_TICKS = 30
+BLOCK_SHAPE = (2 * BLOCK_TICKS, GRID, GRID)
+FILL_REACH_TICKS = 2
+"""Head motion changes too fast for frames further away to say anything about a failed cell."""
+
+
+class _Scaling(BaseModel):
+    """How flow, in fractions of the frame per tick, maps to the network's -1..1."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Clamped(_Scaling):
+    """The paper's: linear up to a limit for each axis."""
+
+    kind: Literal["clamped"] = "clamped"
+    limit_xy: tuple[PositiveFloat, PositiveFloat]
+
+    def block(self, vectors: np.ndarray) -> np.ndarray:
+        """(60, 2, 32, 32) flow as a (120, 32, 32) input, x and y alternating."""
+        return (vectors / np.array(self.limit_xy, np.float32)[:, None, None]).clip(-1, 1).reshape(BLOCK_SHAPE)
+
+
+class Compressed(_Scaling):
+    """Compresses the motion that a frame's cells share, and each cell's departure from it, separately.
+
+    Turning the head moves every cell alike, and a hundred times as far as breathing does. Going somewhere shows
+    in the small differences between cells. This keeps all three visible in 8 bits.
+    """
+
+    kind: Literal["compressed"] = "compressed"
+    knee: PositiveFloat = 0.0025
+    shared_knee: PositiveFloat = 0.0001
+    shared_weight: PositiveFloat = 0.15
+    limit: PositiveFloat = 4.0
+
+    def block(self, vectors: np.ndarray) -> np.ndarray:
+        shared = np.median(vectors[..., 3:-3:2, 3:-3:2], axis=(-2, -1), keepdims=True)
+        own = np.arcsinh((vectors - shared) / self.knee)
+        total = own + self.shared_weight * np.arcsinh(shared / self.shared_knee)
+        return (total / self.limit).clip(-1, 1).reshape(BLOCK_SHAPE)
+
+
+FlowScaling = Annotated[Clamped | Compressed, Field(discriminator="kind")]
+
+
+@numba.njit(cache=True, nogil=True)
+def fill_failed(vectors: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Interpolates each failed cell between the nearest frames in which it was tracked, if both are near."""
+    filled = vectors.copy()
+    last_valid = np.full((GRID, GRID), -1)
+    for tick in range(len(vectors)):
+        for row in range(GRID):
+            for column in range(GRID):
+                if not valid[tick, row, column]:
+                    continue
+                start = last_valid[row, column]
+                last_valid[row, column] = tick
+                if start < 0 or tick - start > FILL_REACH_TICKS + 1:
+                    continue
+                for failed in range(start + 1, tick):
+                    share = (failed - start) / (tick - start)
+                    for axis in range(2):
+                        before, after = vectors[start, axis, row, column], vectors[tick, axis, row, column]
+                        filled[failed, axis, row, column] = before + share * (after - before)
+    return filled

@@ -1,0 +1,89 @@
+"""Flow on disk, with no pictures: what `--record-flow` writes and training reads."""
+
+import io
+import logging
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from edge.backends.flow_field import GRID, FlowField
+from edge.capture.frame import FPS
+from edge.errors import EdgeError
+from edge.files import write_atomically
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+SUFFIX = ".flow"
+"""A take is a folder with this suffix, holding numbered parts."""
+PART_TICKS = 10 * FPS
+
+
+def write_part(take: Path, number: int, flows: Sequence[FlowField]) -> None:
+    """One flow field for each tick."""
+    content = io.BytesIO()
+    np.savez(
+        content,
+        format=FORMAT,
+        vectors=np.array([flow.vectors for flow in flows], np.float16),
+        valid=np.packbits([flow.valid for flow in flows], axis=-1),
+        looks=np.array([(flow.sharpness, flow.detail, flow.frozen) for flow in flows], np.float32),
+    )
+    write_atomically(take / f"{number:06}.npz", content.getvalue())
+
+
+def read_take(take: Path) -> Iterator[FlowField]:
+    for path in sorted(take.glob("[0-9]*.npz")):
+        try:
+            with np.load(path) as part:
+                if part["format"] != FORMAT:
+                    raise EdgeError(f"{path} has format {part['format']}; this release reads {FORMAT}. Upgrade it.")
+                vectors = part["vectors"].astype(np.float32).reshape(-1, 2, GRID, GRID)
+                valid = np.unpackbits(part["valid"], axis=-1).astype(bool).reshape(-1, GRID, GRID)
+                ticks = list(zip(vectors, valid, part["looks"].reshape(-1, 3).tolist(), strict=True))
+        except (KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise EdgeError(f"{path} is damaged. Copy it again, or delete it.") from error
+        for field, tracked, (sharpness, detail, frozen) in ticks:
+            yield FlowField(field, tracked, sharpness, detail, bool(frozen))
+
+
+class FlowRecorder:
+    """Writes `FOLDER/LABEL/RUN-N.flow`, starting a new take whenever the label changes or the frames break off."""
+
+    def __init__(self, folder: Path, run: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._run = folder, run
+        self._label: str | None = None
+        self._flows: list[FlowField] = []
+        self._takes = self._parts = 0
+        self._failing = False
+
+    def push(self, flow: FlowField, ticks: int, label: str | None) -> None:
+        if label != self._label:
+            self.cut()
+            self._label = label
+        if label:
+            self._flows += [flow] * ticks
+        if len(self._flows) >= PART_TICKS:
+            self._flush()
+
+    def cut(self) -> None:
+        self._flush()
+        self._takes += bool(self._parts)
+        self._parts = 0
+
+    def _flush(self) -> None:
+        flows, self._flows = self._flows, []
+        if not flows or not self._label:
+            return
+        try:
+            write_part(self._folder / self._label / f"{self._run}-{self._takes}{SUFFIX}", self._parts, flows)
+            self._parts, self._failing = self._parts + 1, False
+        except OSError as error:
+            if not self._failing:
+                log.error("Flow cannot be recorded in %s: %s", self._folder, error.strerror)
+            self._failing = True
+            self.cut()

@@ -1,0 +1,54 @@
+"""Collects flow, tick by tick, into blocks, and says which of them cannot be judged."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.activity.blocks import BLOCK_TICKS, HOP_TICKS, fill_failed
+from edge.backends.flow_field import FlowField
+from edge.messages import Reason
+
+MIN_DETAIL = 0.6
+"""Below this, in grey levels, a picture shows nothing: it is dark or the lens is covered."""
+
+
+@dataclass(frozen=True)
+class Block:
+    vectors: np.ndarray
+    """(60, 2, 32, 32), with failed cells filled."""
+    fault: Reason | None
+    end_tick: int
+    """Ticks since stacking began."""
+
+
+def fault_of(flow: FlowField) -> Reason | None:
+    if flow.detail < MIN_DETAIL:
+        return "dark"
+    if flow.frozen:
+        return "frozen"
+    return None if flow.valid.any() else "unsure"
+
+
+class Stacker:
+    def __init__(self, hop_ticks: int = HOP_TICKS) -> None:
+        self._hop_ticks = hop_ticks
+        self._flows: deque[FlowField] = deque(maxlen=BLOCK_TICKS)
+        self._ticks = 0
+
+    def push(self, flow: FlowField, ticks: int) -> Iterator[Block]:
+        """A source slower than 15 fps has one flow field for several ticks."""
+        for _ in range(ticks):
+            self._flows.append(flow)
+            self._ticks += 1
+            if self._ticks >= BLOCK_TICKS and (self._ticks - BLOCK_TICKS) % self._hop_ticks == 0:
+                yield self._block()
+
+    def _block(self) -> Block:
+        vectors, valid = (np.array(stack) for stack in zip(*((f.vectors, f.valid) for f in self._flows), strict=True))
+        faults = [fault_of(flow) for flow in self._flows]
+        # Some repeated frames are normal, in padded video and from a fixed camera's encoder.
+        limits: dict[Reason, float] = {"dark": 0.5, "frozen": 0.95, "unsure": 0.5}
+        fault = next((name for name, share in limits.items() if faults.count(name) > share * BLOCK_TICKS), None)
+        return Block(fill_failed(vectors, valid), fault, self._ticks)

@@ -1,0 +1,153 @@
+"""The bundle: a folder with ONNX models and `bundle.json`, which describes them."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from edge.activity.blocks import FlowScaling
+from edge.config import parse_size
+from edge.detection.letterbox import STRIDE, Letterbox, input_size
+from edge.errors import EdgeError, first_problem
+from edge.files import read_bytes, read_text, write_atomically
+
+FORMAT = 1
+MANIFEST = "bundle.json"
+STARTER = Path(__file__).parent / "activity" / "starter"
+MAX_MODEL_MB = 2000
+MAX_INPUT_SIDE = 2048
+
+Precision = Literal["int8", "fp16", "fp32"]
+Side = Annotated[int, Field(gt=0, le=MAX_INPUT_SIDE, multiple_of=STRIDE)]
+
+
+class Measured(BaseModel):
+    """What export found when it compared the model with its FP32 original."""
+
+    method: str
+    agreement: float | None = None
+    fp32_ap50: float | None = None
+    ap50: float | None = None
+    float_layers: list[str] = []
+    size_mb: float | None = None
+    cpu_ms: float | None = None
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    labels: list[str] = Field(min_length=1)
+    precision: Precision
+    measured: Measured | None = None
+    file: str = Field("", pattern=r"^[\w.-]*$")
+    sha256: str = ""
+
+
+class ActivitySpec(Spec):
+    """`block` (1, 120, 32, 32) in, `scores` (1, labels) out."""
+
+    scaling: FlowScaling
+    trained_on: list[str] = []
+    """Fingerprints of recordings, so that evaluation can leave them out."""
+
+
+class DetectorSpec(Spec):
+    """`image` (1, 3, H, W), RGB in 0..1, in; `boxes` (1, N, 4) in its pixels and `scores` (1, N, labels) out."""
+
+    long_side: Side
+    pinned_wh: tuple[Side, Side] | None = None
+
+    def letterbox(self, source_wh: tuple[int, int]) -> Letterbox:
+        return Letterbox(source_wh, self.pinned_wh or input_size(source_wh, self.long_side))
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1]
+    activity: ActivitySpec | None = None
+    detector: DetectorSpec | None = None
+
+
+SpecT = TypeVar("SpecT", bound=Spec, covariant=True)
+
+
+@dataclass(frozen=True)
+class Model(Generic[SpecT]):
+    spec: SpecT
+    onnx: bytes
+
+    @classmethod
+    def of(cls, spec: SpecT, onnx: bytes) -> "Model[SpecT]":  # type: ignore[misc]
+        """Names the file after its content, so that a new export never overwrites a model in use."""
+        sha256 = hashlib.sha256(onnx).hexdigest()
+        kind = "detector" if isinstance(spec, DetectorSpec) else "activity"
+        return cls(spec.model_copy(update={"file": f"{kind}-{sha256[:12]}.onnx", "sha256": sha256}), onnx)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    activity: Model[ActivitySpec]
+    detector: Model[DetectorSpec] | None = None
+    folder: Path | None = None
+
+    @property
+    def hash(self) -> str:
+        models = (model.spec.sha256 for model in (self.activity, self.detector) if model)
+        return hashlib.sha256("".join(models).encode()).hexdigest()[:12]
+
+
+def parse_input_size(size: str) -> tuple[int, int]:
+    try:
+        return TypeAdapter(tuple[Side, Side]).validate_python(parse_size(size))
+    except ValidationError as error:
+        raise EdgeError(f"--size {size} must be like 416x256: multiples of 32, up to {MAX_INPUT_SIDE}.") from error
+
+
+def load_bundle(folder: Path | None) -> Bundle:
+    """The starter stands in for a missing activity model."""
+    folder = folder or STARTER
+    manifest = _read_manifest(folder)
+    return Bundle(
+        _read_model(folder, manifest.activity) if manifest.activity else load_bundle(STARTER).activity,
+        _read_model(folder, manifest.detector) if manifest.detector else None,
+        folder,
+    )
+
+
+def save_bundle(folder: Path, bundle: Bundle) -> None:
+    """Replaces the folder's bundle in one step and leaves its other files alone."""
+    models = [model for model in (bundle.activity, bundle.detector) if model]
+    manifest = Manifest(format=1, activity=bundle.activity.spec, detector=bundle.detector and bundle.detector.spec)
+    for model in models:
+        write_atomically(folder / model.spec.file, model.onnx)
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2, exclude_none=True).encode() + b"\n")
+    for kind in ("activity", "detector"):
+        for path in folder.glob(f"{kind}-{'[0-9a-f]' * 12}.onnx"):
+            if path.name not in {model.spec.file for model in models}:
+                path.unlink()
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise EdgeError(f"{folder} is not a bundle: it has no {MANIFEST}. Make one with `edge-export --int8`.")
+    try:
+        content = json.loads(read_text(path, limit_mb=10))
+        if isinstance(content, dict) and isinstance(content.get("format"), int) and content["format"] > FORMAT:
+            raise EdgeError(f"{path} has format {content['format']}; this release reads {FORMAT}. Upgrade it.")
+        return Manifest.model_validate(content)
+    except ValidationError as error:
+        raise EdgeError(f"{path} is damaged ({first_problem(error)}). Export the bundle again.") from error
+    except (ValueError, RecursionError) as error:
+        raise EdgeError(f"{path} is not JSON ({error}). Export the bundle again.") from error
+
+
+def _read_model(folder: Path, spec: SpecT) -> Model[SpecT]:  # type: ignore[misc]
+    onnx = read_bytes(folder / spec.file, MAX_MODEL_MB)
+    if hashlib.sha256(onnx).hexdigest() != spec.sha256:
+        raise EdgeError(f"{folder / spec.file} does not match its hash in {MANIFEST}. Copy or export the bundle again.")
+    return Model(spec, onnx)

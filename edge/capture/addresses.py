@@ -1,0 +1,87 @@
+"""Reads a live source's address as what to open, and as what may be shown."""
+
+import re
+import shlex
+import sys
+from dataclasses import dataclass, field
+
+from edge.config import CameraSettings
+from edge.errors import EdgeError
+
+_STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "srt", "tcp", "udp", "http", "https")
+_V4L2_PREFIXES = ("/dev/video", "/dev/v4l/")
+_SECRETS = re.compile(
+    r"(?<=://)\S*@|(?<=\?)[^\s\"']+|(?:(?<=pw=)|(?<=pwd=)|(?<=password=)|(?<=passphrase=))(?:\"[^\"]*\"|'[^']*'|[^\s&]+)",
+    re.IGNORECASE,
+)
+# `identity` paces a source that is not live. Matroska carries timestamps and needs no seeking.
+_TO_PIPE = (
+    "videoconvert ! video/x-raw,format=I420 ! identity sync=true ! matroskamux streamable=true ! fdsink sync=false"
+)
+
+
+@dataclass(frozen=True)
+class Address:
+    shown: str
+    url: str | None = field(default=None, repr=False)
+    """What FFmpeg opens, if it reads the source itself."""
+    command: list[str] | None = field(default=None, repr=False)
+    """Otherwise, a program that writes the source to its standard output."""
+    device: str | None = None
+    uses_argus: bool = False
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    def scrub(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "***")
+        return redact(text)
+
+    def with_remedy(self, problem: str) -> str:
+        argus = ". If this lasts, nvargus-daemon may be stuck: sudo systemctl restart nvargus-daemon"
+        return problem + argus * self.uses_argus
+
+
+def redact(text: str) -> str:
+    return _SECRETS.sub(lambda match: "***@" if match[0].endswith("@") else "***", text)
+
+
+def is_live(source: str) -> bool:
+    return source.startswith(("gst:", *_V4L2_PREFIXES)) or re.match(r"\w+://", source) is not None
+
+
+def parse_address(source: str, camera: CameraSettings) -> Address:
+    shown = redact(source)
+    scheme, _, rest = source.partition("://")
+    if source.startswith(_V4L2_PREFIXES):
+        size = "{}x{}".format(*camera.size) if camera.size else ""
+        wishes = [size, f"{camera.fps:g}" if camera.fps else ""]
+        return Address(shown, command=[sys.executable, "-m", "edge.capture.v4l2", source, *wishes], device=source)
+    if source.startswith("gst:"):
+        secrets = tuple(found.strip("@\"'") for found in _SECRETS.findall(source) if found.strip("@\"'"))
+        command = _launch(source.removeprefix("gst:"), shown)
+        return Address(shown, command=command, uses_argus="nvarguscamerasrc" in source, secrets=secrets)
+    if scheme == "csi" and rest.isascii() and rest.isdigit():
+        return Address(shown, command=_launch(csi_pipeline(int(rest), camera), shown), uses_argus=True)
+    if scheme.lower() in _STREAM_SCHEMES:
+        return Address(shown, url=f"{scheme.lower()}://{rest}")
+    raise EdgeError(f"{shown} is not a source. Use a file, /dev/videoN, csi://N, gst:PIPELINE or an rtsp:// URL.")
+
+
+def csi_pipeline(sensor: int, camera: CameraSettings) -> str:
+    """The sensor sets the rate and the image processor the size, so the CPU never sees a frame that it would drop."""
+    width, height = camera.size or (1280, 720)
+    source = f"nvarguscamerasrc sensor-id={sensor}"
+    if camera.sensor_mode is not None:
+        source += f" sensor-mode={camera.sensor_mode}"
+    if camera.max_exposure_ms:
+        source += f' exposuretimerange="40000 {round(camera.max_exposure_ms * 1e6)}"'
+    caps = f"video/x-raw(memory:NVMM),format=NV12,width={width},height={height},framerate={round(camera.fps or 15)}/1"
+    return f"{source} ! {caps} ! nvvidconv"
+
+
+def _launch(pipeline: str, shown: str) -> list[str]:
+    try:
+        words = shlex.split(f"{pipeline.strip().removesuffix('!')} ! {_TO_PIPE}")
+    except ValueError as error:
+        raise EdgeError(f"{shown} has a quote that is not closed.") from error
+    return ["gst-launch-1.0", "--quiet", *words]

@@ -1,0 +1,106 @@
+"""One attempt at reading a live source, from opening it until it fails or is ended."""
+
+import contextlib
+import grp
+import os
+import signal
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Generator
+from pathlib import Path
+
+import av
+
+from edge.capture.addresses import Address
+from edge.capture.decoding import pictures
+
+OPEN_TIMEOUT_S, READ_TIMEOUT_S = 8.0, 3.0
+_GRACE_S = 1.5
+_OPTIONS = {"analyzeduration": "200000", "fpsprobesize": "0", "rtsp_transport": "tcp", "tls_verify": "1"}
+
+
+class CameraError(Exception):
+    """Why a source gives no pictures, in words that hold no password."""
+
+
+class Connection:
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._child: subprocess.Popen[bytes] | None = None
+        self._complaints: deque[str] = deque(maxlen=20)
+        self.ended = False
+
+    def pictures(self) -> Generator[av.VideoFrame]:
+        """Ends quietly after `end`, and otherwise by raising `CameraError`."""
+        problem = "the stream ended"
+        with contextlib.ExitStack() as stack:
+            url = self._address.url or self._start_child(stack)
+            try:
+                # A child is ended from outside when it stalls.
+                timeout = None if self._child else (OPEN_TIMEOUT_S, READ_TIMEOUT_S)
+                with av.open(url, options=_OPTIONS, timeout=timeout, metadata_errors="replace") as container:
+                    if not container.streams.video or not container.streams.video[0].codec_context:
+                        raise CameraError("it has no video that can be decoded")
+                    for picture in pictures(container, container.streams.video[0], self._address.shown):
+                        if self.ended:
+                            return
+                        yield picture
+            except av.ExitError:
+                problem = "it sends nothing"
+            except av.FFmpegError as error:
+                problem = error.strerror or problem
+        if not self.ended:
+            raise CameraError(self._explain(problem))
+
+    def end(self) -> None:
+        """From any thread. The first call asks a child to stop, and `kill` is for one that does not."""
+        if not self.ended and self._child:
+            self._child.send_signal(signal.SIGINT)  # killing its client can wedge nvargus-daemon
+        self.ended = True
+
+    def kill(self) -> None:
+        if self._child:
+            self._child.kill()
+
+    def _start_child(self, stack: contextlib.ExitStack) -> str:
+        assert self._address.command
+        if self._address.device:
+            check_device(Path(self._address.device))
+        try:
+            pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            child = self._child = stack.enter_context(subprocess.Popen(self._address.command, **pipes))  # type: ignore[call-overload]
+        except FileNotFoundError as error:
+            raise CameraError("gst-launch-1.0 is missing: sudo apt install gstreamer1.0-tools") from error
+        listener = threading.Thread(target=self._listen, args=(child,), name="camera-log", daemon=True)
+        listener.start()
+        stack.callback(listener.join, _GRACE_S)
+        stack.callback(self._stop_child, child)
+        return f"pipe:{child.stdout.fileno()}"
+
+    def _stop_child(self, child: "subprocess.Popen[bytes]") -> None:
+        assert child.stdout
+        child.stdout.close()  # a child that is blocked on a full pipe could not stop
+        if not self.ended:
+            child.send_signal(signal.SIGINT)
+        try:
+            child.wait(_GRACE_S)
+        except subprocess.TimeoutExpired:
+            child.kill()
+
+    def _listen(self, child: "subprocess.Popen[bytes]") -> None:
+        for line in child.stderr or ():
+            self._complaints.append(line.decode(errors="replace").strip())
+
+    def _explain(self, problem: str) -> str:
+        said = [line for line in self._complaints if "error" in line.lower()]
+        problem = self._address.scrub(said[0].removeprefix("ERROR: ") if said else problem).rstrip(".")
+        return self._address.with_remedy(problem)
+
+
+def check_device(device: Path) -> None:
+    if not device.exists():
+        raise CameraError("there is no such device")
+    if not os.access(device, os.R_OK | os.W_OK):
+        group = grp.getgrgid(device.stat().st_gid).gr_name
+        raise CameraError(f"permission denied. {device} belongs to the group {group}: sudo usermod -aG {group} USER")

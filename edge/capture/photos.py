@@ -1,0 +1,36 @@
+"""Reads photos, upright, as frames."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.capture.frame import Frame
+from edge.errors import EdgeError
+from edge.files import read_bytes
+
+PHOTO_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+VIDEO_SUFFIXES = {".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
+
+
+def read_photo(path: Path) -> Frame:
+    content = read_bytes(path, limit_mb=200)
+    try:
+        bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+    except cv2.error:
+        bgr = None
+    if bgr is None:
+        raise EdgeError(f"{path} is not a photo that can be read. JPEG, PNG, BMP, TIFF and WebP can.")
+    return frame_from_bgr(bgr)
+
+
+def frame_from_bgr(bgr: np.ndarray, t_s: float = 0.0) -> Frame:
+    luma, red, blue = cv2.split(cv2.cvtColor(bgr, cv2.COLOR_BGR2YCrCb))
+    return Frame((luma, blue, red), t_s=t_s)
+
+
+def files_under(folder: Path, suffixes: Iterable[str]) -> list[Path]:
+    """Sorted, at any depth, without the hidden files that macOS and thumbnailers leave."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))

@@ -1,0 +1,49 @@
+"""The detection branch: detector runs and flow in, tracks and their events out."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from edge.backends.contract import DetectorJob
+from edge.detection.boxes import detections
+from edge.detection.letterbox import Letterbox
+from edge.detection.motion import carry
+from edge.detection.tracking import Tracker, TrackEvent
+
+
+@dataclass
+class DetectorRun:
+    job: DetectorJob
+    letterbox: Letterbox
+    shifts: list[np.ndarray] = field(default_factory=list)
+    """The flow of the frames that have passed while it ran."""
+
+
+class DetectionBranch:
+    def __init__(self, threshold: float) -> None:
+        self.tracker = Tracker(threshold)
+        self.late: DetectorRun | None = None
+
+    def step(
+        self, t_s: float, size_wh: tuple[int, int], shift: np.ndarray, run: DetectorRun | None, patience_s: float | None
+    ) -> list[TrackEvent]:
+        """One frame, with the run that was started on it, if any. A patience of None waits for the run to end."""
+        events = self.tracker.move(shift, size_wh)
+        if self.late:
+            self.late.shifts.append(shift)
+        elif run:
+            self.late = run
+        if self.late and (patience_s is None or self.late.job.wait(patience_s if run else 0)):
+            finished, self.late = self.late, None
+            found = detections(finished.job.result(), finished.letterbox)
+            for passed in finished.shifts:
+                found = replace(found, xyxy=carry(found.xyxy, passed, *size_wh).clip(0, size_wh * 2))
+            events += self.tracker.update(found, t_s)
+        return events
+
+    def stop(self) -> list[TrackEvent]:
+        """Ends every track, and drops a run that is under way."""
+        if self.late:
+            self.late.job.result()
+            self.late = None
+        return self.tracker.end_all()

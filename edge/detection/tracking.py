@@ -1,0 +1,130 @@
+"""Links detections into tracks, and steadies their labels and scores."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from edge.detection.boxes import Boxes, areas, iou
+from edge.detection.motion import carry
+
+SUSTAINING_SHARE = 0.33
+"""A box with this share of the threshold keeps a track going, although it could not start one."""
+EVENT_AFTER_S = 1.0
+_SAME_CLASS_IOU, _OTHER_CLASS_IOU = 0.3, 0.6
+_SAME_OBJECT_IOU = 0.75
+_BRIDGE_S, _BRIDGE_RUNS = 0.7, 2
+_LABEL_MEMORY = 0.85
+_LABEL_LEAD = 1.3
+
+
+@dataclass
+class Track:
+    id: int
+    xyxy: np.ndarray
+    label: int
+    score: float
+    born_s: float
+    seen_s: float
+    misses: int = 0
+    votes: dict[int, float] = field(default_factory=lambda: defaultdict(float))
+    announced_as: int | None = None
+
+
+@dataclass(frozen=True)
+class TrackEvent:
+    kind: Literal["appeared", "left"]
+    track: Track
+    label: int
+    t_s: float
+
+
+class Tracker:
+    def __init__(self, threshold: float) -> None:
+        self.tracks: list[Track] = []
+        self._threshold = threshold
+        self._ids = itertools.count(1)
+
+    def move(self, shift: np.ndarray, size_wh: tuple[int, int]) -> list[TrackEvent]:
+        """Carries every track along one frame's flow. Those that it carries out of the picture end."""
+        if not self.tracks:
+            return []
+        moved = carry(self._boxes(), shift, *size_wh).clip(0, size_wh * 2)
+        for track, xyxy in zip(self.tracks, moved, strict=True):
+            track.xyxy = xyxy
+        return self._end(areas(moved) < 4)
+
+    def update(self, found: Boxes, t_s: float) -> list[TrackEvent]:
+        """Takes one detector run, best box first."""
+        objects = _group(found)
+        for track in self.tracks:
+            track.misses += 1
+        matched = set()
+        for track, index in self._match(found, objects):
+            self._observe(track, found, objects[index], t_s)
+            matched.add(index)
+        for index, rows in enumerate(objects):
+            best = rows[0]
+            if index not in matched and found.scores[best] >= self._threshold:
+                label, score = int(found.classes[best]), float(found.scores[best])
+                self.tracks.append(Track(next(self._ids), found.xyxy[best], label, score, t_s, t_s))
+                self._observe(self.tracks[-1], found, rows, t_s)
+        events = []
+        for track in self.tracks:
+            track.score *= 0.9 if track.misses else 1
+            if track.announced_as is None and track.seen_s - track.born_s >= EVENT_AFTER_S:
+                track.announced_as = track.label
+                events.append(TrackEvent("appeared", track, track.label, track.born_s))
+        lost = [track.misses >= _BRIDGE_RUNS and t_s - track.seen_s > _BRIDGE_S for track in self.tracks]
+        return events + self._end(lost)
+
+    def end_all(self) -> list[TrackEvent]:
+        return self._end([True] * len(self.tracks))
+
+    def _boxes(self) -> np.ndarray:
+        return np.array([track.xyxy for track in self.tracks], float).reshape(-1, 4)
+
+    def _match(self, found: Boxes, objects: list[list[int]]) -> Iterator[tuple[Track, int]]:
+        """Best overlap first. A box that the detector calls something else must overlap more."""
+        leaders = np.array([rows[0] for rows in objects], int)
+        overlaps = iou(self._boxes(), found.xyxy[leaders])
+        same = np.array([track.label for track in self.tracks])[:, None] == found.classes[leaders]
+        allowed = overlaps >= np.where(same, _SAME_CLASS_IOU, _OTHER_CLASS_IOU)
+        merit = np.where(allowed, overlaps + 0.3 * same + 0.5 * found.scores[leaders], 0)
+        while merit.any():
+            row, column = np.unravel_index(merit.argmax(), merit.shape)
+            merit[row] = merit[:, column] = 0
+            yield self.tracks[row], int(column)
+
+    def _observe(self, track: Track, found: Boxes, rows: list[int], t_s: float) -> None:
+        score = float(found.scores[rows[0]])
+        trust = min(0.3 + score / (score + track.score), 1.0)
+        track.xyxy = track.xyxy + trust * (found.xyxy[rows[0]] - track.xyxy)
+        track.score += 0.4 * (score - track.score)
+        track.seen_s, track.misses = t_s, 0
+        for label in track.votes:
+            track.votes[label] *= _LABEL_MEMORY
+        for row in rows:
+            track.votes[int(found.classes[row])] += float(found.scores[row])
+        favourite = max(track.votes, key=track.votes.__getitem__)
+        if track.votes[favourite] > _LABEL_LEAD * track.votes[track.label]:
+            track.label = favourite
+
+    def _end(self, ending: "np.ndarray | list[bool]") -> list[TrackEvent]:
+        ended = list(itertools.compress(self.tracks, ending))
+        self.tracks = [track for track, ends in zip(self.tracks, ending, strict=True) if not ends]
+        # `left` repeats the label of `appeared`, so that a subscriber can count by label.
+        return [TrackEvent("left", t, t.announced_as, t.seen_s) for t in ended if t.announced_as is not None]
+
+
+def _group(found: Boxes) -> list[list[int]]:
+    """Rows that are one object under several classes, best first."""
+    same = (iou(found.xyxy, found.xyxy) >= _SAME_OBJECT_IOU).tolist()
+    groups: dict[int, list[int]] = {}
+    for row in range(len(found)):
+        leader = next((leader for leader in groups if same[row][leader]), row)
+        groups.setdefault(leader, []).append(row)
+    return list(groups.values())

@@ -1,0 +1,37 @@
+"""Reading what users saved, and writing so that a power cut leaves the old file or the new."""
+
+import os
+import uuid
+from pathlib import Path
+
+from edge.errors import EdgeError
+
+MEGABYTE = 1_000_000
+
+
+def read_bytes(path: Path, limit_mb: int) -> bytes:
+    if not path.is_file():
+        raise EdgeError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+    if path.stat().st_size > limit_mb * MEGABYTE:
+        raise EdgeError(f"{path} is larger than {limit_mb} MB, the limit for this kind of file.")
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit_mb: int) -> str:
+    try:
+        return read_bytes(path, limit_mb).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise EdgeError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

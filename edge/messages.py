@@ -1,0 +1,149 @@
+"""The public contract: topics and message types."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, TypeAdapter
+
+ROOT = "edge"
+STATUS = "status"
+"""Retained plain text: `online`, `stopped`, or `offline` as the last will."""
+PREVIEW = "preview"
+"""JPEG pictures, only while a preview is allowed and asked for."""
+UNKNOWN = "unknown"
+DEVICE_PATTERN = r"^[^/+#\x00-\x1f\x7f-\x9f]{1,128}$"
+UTC_FIELDS = {"t_s": "time", "start_s": "start", "end_s": "end", "since_s": "since"}
+"""The field that gives each run time in UTC."""
+
+Time = Annotated[
+    AwareDatetime, PlainSerializer(lambda time: time.isoformat(timespec="milliseconds").replace("+00:00", "Z"))
+]
+Box = Annotated[tuple[float, float, float, float], Field(description="x1, y1, x2, y2 in the upright source's pixels")]
+Reason = Literal["dark", "frozen", "unsure", "too short", "paused", "no camera", "too hot", "battery empty"]
+CameraState = Literal["ok", "starting", "absent", "stalled", "frozen", "released"]
+
+
+def topic(device: str, suffix: str) -> str:
+    return f"{ROOT}/{device}/{suffix}"
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Message(_Strict):
+    topic_suffix: ClassVar[str]
+
+    v: Literal[1] = 1
+    type: str
+    device: str
+    run: str = Field(description="New at each start")
+    id: str = Field(description="The run and a sequence number. It stays the same when a message is resent")
+    clock_synced: bool = Field(description="Whether the UTC times can be trusted")
+    file: str | None = Field(None, description="The recording or photo that this came from")
+    file_offset_s: float | None = Field(None, description="Where in that recording; for a segment, its start")
+    tags: dict[str, str] | None = Field(None, description="From the configuration, on stored messages")
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class Activity(Message):
+    """What the wearer is doing now. It reacts quickly, and a segment may later overrule it."""
+
+    topic_suffix = "activity/current"
+
+    type: Literal["activity"] = "activity"
+    label: str
+    confidence: float
+    scores: dict[str, float] = Field(description="The network's answer for the last 4 s")
+    since: Time
+    since_s: float
+    t_s: float
+    time: Time
+    reason: Reason | None = None
+
+
+class Segment(Message):
+    """A finished stretch of one activity. A run's segments leave no gap and do not overlap."""
+
+    topic_suffix = "activity/segment"
+
+    type: Literal["segment"] = "segment"
+    label: str
+    confidence: float
+    start_s: float
+    end_s: float
+    start: Time
+    end: Time
+    objects: dict[str, float] = Field(description="Seconds in view, by label")
+    detector_s: float = Field(description="Seconds for which the detector was on")
+    bundle: str = Field(description="A hash of the models")
+    reason: Reason | None = Field(None, description="Why the label is `unknown`")
+
+
+class DetectedObject(_Strict):
+    label: str
+    score: float
+    box: Box
+    track: int | None = Field(None, description="Unique within a run. Photos have none")
+
+
+class Detections(Message):
+    """What is in view in one frame. A photo has `file` and no times."""
+
+    topic_suffix = "detections"
+
+    type: Literal["detections"] = "detections"
+    t_s: float | None = None
+    time: Time | None = None
+    width: int
+    height: int
+    objects: list[DetectedObject]
+
+
+class ObjectEvent(Message):
+    """An object that stayed in view for a second came or went."""
+
+    topic_suffix = "objects"
+
+    type: Literal["object"] = "object"
+    event: Literal["appeared", "left"]
+    label: str
+    track: int
+    score: float
+    box: Box
+    t_s: float
+    time: Time
+
+
+class Health(Message):
+    """How the rig is doing. Rates and latency cover the time since the last report. What is not known is null."""
+
+    topic_suffix = "health"
+
+    type: Literal["health"] = "health"
+    t_s: float
+    time: Time
+    backend: str
+    camera: CameraState
+    camera_problem: str | None
+    fps: float
+    detector_fps: float
+    dropped_frames: int = Field(description="Since the run began")
+    latency_ms: float | None = Field(description="From a frame's arrival to its messages, 95th percentile")
+    backlog: int = Field(description="Stored events that the broker has not acknowledged")
+    shed: int = Field(description="Undelivered events that a full outbox has discarded")
+    outbox_problem: str | None
+    temperature_c: float | None
+    power_w: float | None
+    battery_percent: float | None
+    throttled: str | None = Field(description="Why the governor is holding work back")
+
+    def to_json(self) -> str:
+        absent = {name for name in ("file", "file_offset_s", "tags") if getattr(self, name) is None}
+        return self.model_dump_json(exclude=absent)
+
+
+AnyMessage = Annotated[Activity | Segment | Detections | ObjectEvent | Health, Field(discriminator="type")]
+MESSAGE: TypeAdapter[AnyMessage] = TypeAdapter(AnyMessage)
+"""`MESSAGE.validate_json(payload)` reads any of them."""
