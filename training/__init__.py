@@ -1,0 +1,1 @@
+"""edge-train: the torch networks, their data and their fitting."""

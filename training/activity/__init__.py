@@ -1,0 +1,1 @@
+"""The activity network, its data and its fitting."""

@@ -1,0 +1,85 @@
+"""A trained activity network on disk: a folder with its weights and some of the blocks that it learnt from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+
+from edge.activity.blocks import BLOCK_SHAPE, FlowScaling
+from edge.bundle import ActivitySpec, Precision
+from edge.errors import EdgeError
+from training.activity.network import ActivityNet
+from training.resuming import load_tensors, save_tensors
+
+FILE = "activity.pt"
+STARTER = Path(__file__).parent / "starter"
+LEVELS = 127
+
+
+@dataclass(frozen=True)
+class Examples:
+    blocks: torch.Tensor
+    """(n, 120, 32, 32) int8: scaled flow, at the precision that the INT8 network sees."""
+    labels: torch.Tensor
+
+    @classmethod
+    def empty(cls, count: int = 0) -> "Examples":
+        return cls(torch.empty((count, *BLOCK_SHAPE), dtype=torch.int8), torch.zeros(count, dtype=torch.long))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, chosen: torch.Tensor | slice) -> "Examples":
+        return Examples(self.blocks[chosen], self.labels[chosen])
+
+    def __add__(self, other: "Examples") -> "Examples":
+        if not len(self) or not len(other):
+            return self if len(self) else other
+        return Examples(torch.cat([self.blocks, other.blocks]), torch.cat([self.labels, other.labels]))
+
+    def put(self, index: int, block: np.ndarray, label: int) -> None:
+        self.blocks.numpy()[index] = np.rint(block * LEVELS)
+        self.labels[index] = label
+
+
+class About(BaseModel):
+    format: Literal[1] = 1
+    labels: list[str]
+    scaling: FlowScaling
+    simulated: list[str] = []
+    """Labels that the simulator can give examples of."""
+    trained_on: list[str] = []
+
+    def spec(self, precision: Precision) -> ActivitySpec:
+        return ActivitySpec(labels=self.labels, precision=precision, scaling=self.scaling, trained_on=self.trained_on)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    network: ActivityNet
+    about: About
+    examples: Examples
+    """Export calibrates on them, and later teaching rehearses them."""
+
+    def save(self, folder: Path) -> None:
+        content = {"about": self.about.model_dump_json(), "network": self.network.cpu().state_dict()}
+        save_tensors(folder / FILE, {**content, "blocks": self.examples.blocks, "labels": self.examples.labels})
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """`starter` names the one that comes with the package."""
+    path = STARTER if str(path) == "starter" and not path.exists() else path
+    path = path / FILE if path.is_dir() else path
+    if not path.exists():
+        raise EdgeError(f"{path} does not exist. Give the --out folder of a finished `edge-train activity`.")
+    content = load_tensors(path)
+    try:
+        about = About.model_validate_json(content["about"])
+        network = ActivityNet(len(about.labels))
+        network.load_state_dict(content["network"])
+        return Checkpoint(network.eval(), about, Examples(content["blocks"], content["labels"]))
+    except (KeyError, ValueError, RuntimeError) as error:
+        raise EdgeError(f"{path} is not an activity checkpoint, or is from a later release.") from error

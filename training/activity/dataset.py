@@ -1,0 +1,141 @@
+"""Labelled recordings: finding them, splitting them, and cutting them into blocks."""
+
+import logging
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edge.activity.blocks import BLOCK_TICKS, HOP_TICKS
+from edge.activity.recording import SUFFIX, read_take
+from edge.activity.stacking import Block, Stacker
+from edge.capture.frame import FPS
+from edge.capture.photos import VIDEO_SUFFIXES, files_under
+from edge.errors import EdgeError
+from edge.messages import UNKNOWN
+from training.activity.flow_cache import fingerprint, takes_of
+from training.activity.intervals import Interval, check_intervals, read_intervals, tidy_label
+from training.tables import OtherTableError
+
+log = logging.getLogger(__name__)
+
+_PAPER_7 = ["walking", "driving", "standing", "riding_bus", "biking", "sitting", "static"]
+LABEL_SETS = {
+    "paper7": _PAPER_7,
+    "paper14": [*_PAPER_7, "running", "stair_climbing", "skiing", "horseback", "sailing", "boxing", "cooking"],
+    "egocentric": ["egocentric", "not_egocentric"],
+}
+_OVERRUN_S = 2
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One label's stretch of one recording."""
+
+    label: str
+    recording: str
+    take: Path
+    ticks: range
+
+    def count(self, hop: int = HOP_TICKS) -> int:
+        return max((len(self.ticks) - BLOCK_TICKS) // hop + 1, 0)
+
+
+def find_intervals(data: Path, tier: str | None = None) -> list[Interval]:
+    """`data` is an interval file, a folder that holds such files, or a folder with a folder for each label."""
+    if not data.exists():
+        raise EdgeError(f"{data} does not exist.")
+    folders = [] if data.is_file() else [path for path in sorted(data.iterdir()) if not path.name.startswith(".")]
+    by_folder = [
+        Interval(source, tidy_label(folder.name))
+        for folder in folders
+        for source in (*files_under(folder, VIDEO_SUFFIXES), *sorted(folder.rglob(f"*{SUFFIX}")))
+    ]
+    files = [data] if data.is_file() else files_under(data, (".csv", ".eaf"))
+    intervals: list[Interval] = []
+    for file in files:
+        try:
+            intervals += read_intervals(file, tier)
+        except OtherTableError:
+            if not by_folder:
+                raise
+            log.info("%s has no start, end and label columns, so it is not used", file)
+    check_intervals(intervals)
+    if not intervals and not by_folder:
+        raise EdgeError(f"{data} has no labelled video. Give a folder for each label, or CSV or ELAN intervals.")
+    return intervals or by_folder
+
+
+def relabel(intervals: list[Interval], labels: str | None, renames: Mapping[str, str]) -> list[Interval]:
+    """`labels` is the name of a set, or a list with commas. Every label in it must have data."""
+    intervals = [replace(interval, label=renames.get(interval.label, interval.label)) for interval in intervals]
+    if labels == "egocentric":
+        intervals = [i if i.label == "not_egocentric" else replace(i, label="egocentric") for i in intervals]
+    found = {interval.label for interval in intervals}
+    wanted = set(LABEL_SETS.get(labels) or map(tidy_label, labels.split(","))) if labels else found
+    if missing := wanted - found:
+        raise EdgeError(
+            f"There is no data for {', '.join(sorted(missing))}. The data has {', '.join(sorted(found))}; "
+            "--rename OLD=NEW changes a label."
+        )
+    if UNKNOWN in wanted:
+        raise EdgeError(
+            f"`{UNKNOWN}` is what the rig says when it cannot tell. Leave it out with --labels, or --rename it."
+        )
+    return [interval for interval in intervals if interval.label in wanted]
+
+
+def load_clips(intervals: list[Interval]) -> list[Clip]:
+    takes = takes_of(interval.video for interval in intervals)
+    lengths = {source: sum(1 for _ in read_take(take)) for source, take in takes.items()}
+    recordings = {source: fingerprint(source) for source in takes}
+    clips = []
+    for interval in intervals:
+        length = lengths[interval.video]
+        if (interval.end_s or 0) > length / FPS + _OVERRUN_S:
+            raise EdgeError(
+                f"{interval.where}: it ends at {interval.end_s:g} s, but {interval.video.name} lasts {length / FPS:.0f} s. "
+                "A spreadsheet turns 1:05 into 1:05:00; write 0:01:05 or 65."
+            )
+        end = length if interval.end_s is None else min(round(interval.end_s * FPS), length)
+        ticks = range(round(interval.start_s * FPS), end)
+        clips.append(Clip(interval.label, recordings[interval.video], takes[interval.video], ticks))
+    return clips
+
+
+def split(clips: Sequence[Clip], samples: int, hold_out: float, seed: int) -> tuple[list[Clip], list[Clip]]:
+    """The paper's protocol: recordings are drawn for training until each label has enough, and the rest test."""
+    recordings = defaultdict(list)
+    totals: Counter[str] = Counter()
+    for clip in clips:
+        recordings[clip.recording].append(clip)
+        totals[clip.label] += clip.count()
+    order = sorted(recordings)
+    random.Random(seed).shuffle(order)
+    needed = {label: min(samples, total * (1 - hold_out)) for label, total in totals.items()}
+    drawn: Counter[str] = Counter()
+    train: list[Clip] = []
+    test: list[Clip] = []
+    for own in (recordings[name] for name in order):
+        # Stopping half a clip early keeps the last of a label's few recordings for the test.
+        is_needed = any(
+            c.count() and (not drawn[c.label] or drawn[c.label] + c.count() / 2 * bool(hold_out) < needed[c.label])
+            for c in own
+        )
+        for clip in own:
+            (train if is_needed else test).append(clip)
+            drawn[clip.label] += clip.count() * is_needed
+    return train, test
+
+
+def blocks_of(clips: Sequence[Clip], hops: Mapping[str, int] | None = None) -> Iterator[tuple[Clip, Block]]:
+    """Reads each take once. `hops` gives the ticks between a label's blocks, where that is not the usual."""
+    by_take = defaultdict(list)
+    for clip in clips:
+        by_take[clip.take].append((clip, Stacker((hops or {}).get(clip.label, HOP_TICKS))))
+    for take, stackers in by_take.items():
+        for tick, flow in enumerate(read_take(take)):
+            for clip, stacker in stackers:
+                if tick in clip.ticks:
+                    yield from ((clip, block) for block in stacker.push(flow, 1))

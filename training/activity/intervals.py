@@ -1,0 +1,114 @@
+"""Reads labelled intervals of long videos, from CSV or ELAN files."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+from defusedxml import ElementTree
+
+from edge.capture.photos import VIDEO_SUFFIXES
+from edge.errors import EdgeError
+from edge.files import read_bytes
+from training.tables import Row, read_table
+
+_EGOSEG_TIER = "Event"
+_COLUMNS = {
+    "start": ("start s", "start time", "start seconds", "begin", "begin time", "from"),
+    "end": ("end s", "end time", "end seconds", "stop", "stop time", "to"),
+    "label": ("activity", "class"),
+}
+
+
+@dataclass(frozen=True)
+class Interval:
+    video: Path
+    label: str
+    start_s: float = 0.0
+    end_s: float | None = None
+    """None is the end of the video."""
+    where: str = ""
+    """The file and line that said so."""
+
+
+def tidy_label(text: str) -> str:
+    return re.sub(r"[\s_-]+", "_", text.strip()).casefold()
+
+
+def read_intervals(path: Path, tier: str | None = None) -> list[Interval]:
+    """Videos are looked for beside the file. One that names no video describes the video of its own name."""
+    return _read_elan(path, tier) if path.suffix.lower() == ".eaf" else _read_csv(path)
+
+
+def check_intervals(intervals: list[Interval]) -> None:
+    for interval in intervals:
+        if not 0 <= interval.start_s < (interval.end_s or 0):
+            raise EdgeError(f"{interval.where}: it runs from {interval.start_s:g} s to {interval.end_s:g} s.")
+    for first, second in itertools.pairwise(sorted(intervals, key=lambda interval: (interval.video, interval.start_s))):
+        if first.video == second.video and second.start_s < (first.end_s or 0):
+            raise EdgeError(
+                f"{second.where}: {second.label} starts at {second.start_s:g} s, which overlaps {first.label} "
+                f"until {first.end_s:g} s ({first.where})."
+            )
+
+
+def _read_csv(path: Path) -> list[Interval]:
+    rows = read_table(path, _COLUMNS, {"video": ("file", "filename", "video file", "recording", "clip")})
+    videos: dict[str, Path] = {}
+    intervals = []
+    for row in rows:
+        name = row.text("video") if "video" in row.cells else path.stem
+        video = videos[name] = videos.get(name) or _find_video(path.parent, name, row.where)
+        intervals.append(
+            Interval(video, tidy_label(row.text("label")), _seconds(row, "start"), _seconds(row, "end"), row.where)
+        )
+    return intervals
+
+
+def _seconds(row: Row, column: str) -> float:
+    """`65`, `65.0`, `1:05` or `0:01:05`."""
+    parts = [row.number(column, part) for part in row.text(column).removesuffix("s").split(":")]
+    if len(parts) > 3 or any(not 0 <= part < 60 for part in parts[1:]):
+        raise row.fault(f"{column} is {row.cells[column]!r}. Write seconds, M:SS or H:MM:SS")
+    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
+
+
+def _read_elan(path: Path, tier: str | None) -> list[Interval]:
+    try:
+        document = ElementTree.fromstring(read_bytes(path, limit_mb=50))
+    except (ParseError, ValueError, LookupError) as error:
+        raise EdgeError(f"{path} is not an ELAN file: {error}.") from error
+    tiers = {element.get("TIER_ID"): element for element in document.iter("TIER") if len(element)}
+    tier = tier or (next(iter(tiers)) if len(tiers) == 1 else _EGOSEG_TIER)
+    if tier not in tiers:
+        raise EdgeError(
+            f"{path} has no annotations in a tier {tier}. Give --tier, one of: {', '.join(map(str, tiers))}."
+        )
+    times_ms = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE", "") for slot in document.iter("TIME_SLOT")}
+    annotations = {element.get("ANNOTATION_ID"): element for element in document.iterfind("TIER/ANNOTATION/*")}
+    video = _find_video(path.parent, path.stem, str(path))
+    intervals = []
+    for annotation in tiers[tier].iterfind("ANNOTATION/*"):
+        where, timed = f"{path}, annotation {annotation.get('ANNOTATION_ID')}", annotation
+        for _ in tiers:  # a chain of references cannot be longer than this, unless it is a loop
+            timed = annotations.get(timed.get("ANNOTATION_REF", ""), timed)
+        start, end = (times_ms.get(timed.get(f"TIME_SLOT_REF{side}"), "") for side in (1, 2))
+        if not (start.isdecimal() and end.isdecimal()):
+            raise EdgeError(f"{where} is not aligned to a time.")
+        if label := tidy_label(annotation.findtext("ANNOTATION_VALUE") or ""):
+            intervals.append(Interval(video, label, int(start) / 1000, int(end) / 1000, where))
+    return intervals
+
+
+def _find_video(folder: Path, name: str, where: str) -> Path:
+    """With or without its suffix, and in any case."""
+    named = folder / name.replace("\\", "/")
+    videos = (path for path in named.parent.glob("*") if path.suffix.lower() in VIDEO_SUFFIXES)
+    matches = [path for path in videos if named.name.casefold() in (path.name.casefold(), path.stem.casefold())]
+    if named in matches or len(matches) == 1:
+        return named if named in matches else matches[0]
+    problem = (
+        f"could be {' or '.join(sorted(path.name for path in matches))}" if matches else f"is not in {named.parent}"
+    )
+    raise EdgeError(f"{where}: the video {name} {problem}.")

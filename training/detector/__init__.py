@@ -1,0 +1,1 @@
+"""YOLO networks from Darknet files."""

@@ -1,0 +1,80 @@
+"""Finds a detector's cfg, weights and labels, from built-in names, files or a training run."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from edge.errors import EdgeError, first_problem
+from edge.files import read_text
+from training.detector.architectures import built_in
+from training.detector.cfg import read_cfg, read_names
+from training.detector.coco_labels import COCO_LABELS
+from training.detector.network import Darknet
+from training.detector.official import is_official, official_weights
+from training.detector.weights import load_weights
+
+log = logging.getLogger(__name__)
+
+RUN_FILE, CFG_FILE, WEIGHTS_FILE = "detector.json", "detector.cfg", "detector.weights"
+CALIBRATION_FOLDER = "calibration"
+
+
+class Run(BaseModel):
+    """What a training run's folder holds besides its cfg and weights."""
+
+    format: Literal[1]
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class Detector:
+    network: Darknet
+    labels: list[str]
+    is_official_tiny: bool = False
+    own_pictures: Path | None = None
+    """Some of the pictures that it was trained on."""
+
+
+def load_detector(
+    name: str, cfg_file: Path | None = None, weights: Path | None = None, names_file: Path | None = None
+) -> Detector:
+    """`weights` is a Darknet file, a training run's folder, or None for the official file."""
+    labels = read_names(names_file) if names_file else None
+    own_pictures = None
+    if weights and (weights.is_dir() or (weights.name == WEIGHTS_FILE and weights.with_name(RUN_FILE).exists())):
+        folder = weights if weights.is_dir() else weights.parent
+        labels = labels or _read_run(folder).labels
+        cfg_file, weights = cfg_file or folder / CFG_FILE, folder / WEIGHTS_FILE
+        own_pictures = folder / CALIBRATION_FOLDER
+    if cfg_file and not weights:
+        raise EdgeError("--cfg needs the weights that were trained with it. Give --weights.")
+    cfg = read_cfg(cfg_file) if cfg_file else built_in(name, len(labels or COCO_LABELS))
+    if labels is None and cfg.classes != len(COCO_LABELS):
+        raise EdgeError(f"{cfg.name} has {cfg.classes} classes, not COCO's 80. Give their labels with --names.")
+    if labels is not None and len(labels) != cfg.classes:
+        raise EdgeError(
+            f"{names_file or 'The run'} has {len(labels)} labels, but {cfg.name} has {cfg.classes} classes."
+        )
+    weights = weights or official_weights(name)
+    network = Darknet(cfg).eval()
+    load_weights(network, weights)
+    is_official_tiny = is_official(weights, "tiny")
+    if is_official_tiny and cfg.heads[-1].mask == [0, 1, 2]:
+        cfg.heads[-1].mask = [1, 2, 3]
+        if cfg_file:
+            log.warning(
+                "Using mask=1,2,3 for the second head, as the official weights were trained, not the cfg's 0,1,2"
+            )
+    return Detector(network, labels or COCO_LABELS, is_official_tiny, own_pictures)
+
+
+def _read_run(folder: Path) -> Run:
+    if not (folder / RUN_FILE).exists():
+        raise EdgeError(f"{folder} is not a finished run of `edge-train detector`: it has no {RUN_FILE}.")
+    try:
+        return Run.model_validate_json(read_text(folder / RUN_FILE, limit_mb=10))
+    except ValidationError as error:
+        raise EdgeError(f"{folder / RUN_FILE} is damaged or from a later release ({first_problem(error)}).") from error

@@ -1,0 +1,90 @@
+"""The official COCO weights: where they are, and their download."""
+
+import hashlib
+import http.client
+import logging
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from edge.console import progress
+from edge.errors import EdgeError
+from edge.files import MEGABYTE, write_atomically
+
+log = logging.getLogger(__name__)
+
+_HOME = "https://pjreddie.com/media/files"
+_TIMEOUT_S = 10
+_MAX_MB = 300
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    sha256: str
+    urls: tuple[str, ...]
+
+
+OFFICIAL = {
+    "tiny": Download(
+        "yolov3-tiny.weights",
+        "dccea06f59b781ec1234ddf8d1e94b9519a97f4245748a7d4db75d5b7080a42c",
+        (
+            f"{_HOME}/yolov3-tiny.weights",
+            "https://huggingface.co/ggml-org/models/resolve/main/yolo/yolov3-tiny.weights",
+        ),
+    ),
+    "spp": Download(
+        "yolov3-spp.weights",
+        "87a1e8c85c763316f34e428f2295e1db9ed4abcec59dd9544f8052f50de327b4",
+        (f"{_HOME}/yolov3-spp.weights",),
+    ),
+    "base": Download(
+        "yolov3.weights",
+        "523e4e69e1d015393a1b0a441cef1d9c7659e3eb2d7e15f793f060a21b32f297",
+        (f"{_HOME}/yolov3.weights",),
+    ),
+}
+
+
+class DownloadError(EdgeError):
+    """No host gave the right file."""
+
+
+def is_official(path: Path, detector: str) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == OFFICIAL[detector].sha256
+
+
+def official_weights(detector: str) -> Path:
+    """The cached file, downloaded first if it is missing or damaged."""
+    download = OFFICIAL[detector]
+    path = platformdirs.user_cache_path("wearable-edge") / download.name
+    if is_official(path, detector):
+        return path
+    failures = []
+    for url in download.urls:
+        try:
+            content = _fetch(url, download.name)
+        except (OSError, http.client.HTTPException) as error:
+            failures.append(f"{url}: {getattr(error, 'reason', error)}")
+            continue
+        if hashlib.sha256(content).hexdigest() == download.sha256:
+            write_atomically(path, content)
+            return path
+        failures.append(f"{url}: wrong SHA-256")
+    raise DownloadError(
+        f"{download.name} could not be downloaded ({'; '.join(failures)}). Fetch it another way and give --weights."
+    )
+
+
+def _fetch(url: str, name: str) -> bytes:
+    request = urllib.request.Request(url, headers={"User-Agent": "wearable-edge"})
+    content = bytearray()
+    with urllib.request.urlopen(request, timeout=_TIMEOUT_S) as response, progress() as bar:
+        task = bar.add_task(f"Downloading {name}", total=response.length)
+        while len(content) < _MAX_MB * MEGABYTE and (chunk := response.read(MEGABYTE)):
+            content += chunk
+            bar.advance(task, len(chunk))
+    return bytes(content)

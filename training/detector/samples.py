@@ -1,0 +1,105 @@
+"""Pictures with labelled boxes, whatever format they came in."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.backends.cpu.pixels import rgb_picture
+from edge.capture.frame import Frame
+from edge.capture.photos import frame_from_bgr, read_photo
+from edge.detection.boxes import areas
+from edge.detection.letterbox import Letterbox
+from edge.errors import EdgeError
+from training.detector.scores import Truth
+
+# Darknet's coco.names spells six of COCO's categories as Pascal VOC does.
+_SAME_LABEL = {
+    "motorbike": "motorcycle",
+    "aeroplane": "airplane",
+    "sofa": "couch",
+    "pottedplant": "potted plant",
+    "diningtable": "dining table",
+    "tvmonitor": "tv",
+}
+
+
+class Annotation(NamedTuple):
+    label: str
+    xyxy: tuple[float, float, float, float]
+    ignored: bool = False
+
+
+@dataclass(frozen=True)
+class Sample:
+    picture: Path
+    annotations: list[Annotation]
+    video: str = ""
+    """Pictures of one video stay on one side of a split."""
+    span_wh: tuple[float, float] | None = None
+    """The size of the picture in the boxes' units, if those are not its pixels."""
+    labels: Sequence[str] = field(default=(), repr=False)
+
+    def read(self, long_side: int) -> tuple[np.ndarray, Truth]:
+        """The RGB picture, shrunk to the long side if it is larger, with its boxes clipped to it."""
+        frame = read_photo(self.picture)
+        side = min(long_side, max(frame.size_wh))
+        size_wh = Letterbox(frame.size_wh, (side, side)).picture_wh
+        scale = np.tile(np.divide(size_wh, self.span_wh or frame.size_wh), 2)
+        xyxy = (np.array([box.xyxy for box in self.annotations], float).reshape(-1, 4) * scale).clip(0, size_wh * 2)
+        classes = np.array([self.labels.index(box.label) for box in self.annotations], int)
+        ignored, inside = np.array([box.ignored for box in self.annotations], bool), areas(xyxy) > 0
+        return rgb_picture(frame, size_wh), Truth(xyxy[inside], classes[inside], ignored[inside])
+
+    def load(self, long_side: int) -> tuple[Frame, Truth]:
+        if self.span_wh is None and max((frame := read_photo(self.picture)).size_wh) <= long_side:
+            return frame, self.read(long_side)[1]
+        picture, truth = self.read(long_side)
+        return frame_from_bgr(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)), truth
+
+
+@dataclass(frozen=True)
+class Dataset:
+    samples: list[Sample]
+    labels: list[str]
+
+    @classmethod
+    def of(cls, samples: Iterable[Sample], labels: Sequence[str] | None = None) -> "Dataset":
+        samples = list(samples)
+        labels = list(labels or sorted({box.label for sample in samples for box in sample.annotations}))
+        return cls([replace(sample, labels=labels) for sample in samples], labels)
+
+    def renamed(self, names: Mapping[str, str], labels: Sequence[str]) -> "Dataset":
+        """Boxes whose labels have no new name are dropped."""
+
+        def kept(sample: Sample) -> list[Annotation]:
+            return [box._replace(label=names[box.label]) for box in sample.annotations if box.label in names]
+
+        return Dataset.of((replace(sample, annotations=kept(sample)) for sample in self.samples), labels)
+
+    def for_labels(self, labels: Sequence[str]) -> "Dataset":
+        """With a detector's labels, matched by name."""
+        known = {label_key(label): label for label in labels}
+        names = {label: known[label_key(label)] for label in self.labels if label_key(label) in known}
+        if not names:
+            raise EdgeError(
+                f"The data's labels ({', '.join(self.labels[:5])}) are none of the detector's ({', '.join(labels[:5])})."
+            )
+        return self.renamed(names, labels)
+
+    def split(self, held_out: Sequence[str]) -> tuple["Dataset", "Dataset"]:
+        videos = {sample.video for sample in self.samples}
+        if missing := set(held_out) - videos:
+            raise EdgeError(
+                f"The data has no video {', '.join(sorted(missing))}. It has: {', '.join(sorted(videos)[:20])}."
+            )
+        train, test = ([s for s in self.samples if (s.video in held_out) == side] for side in (False, True))
+        return Dataset(train, self.labels), Dataset(test, self.labels)
+
+
+def label_key(label: str) -> str:
+    key = label.strip().casefold().replace("_", " ")
+    return _SAME_LABEL.get(key, key)

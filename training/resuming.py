@@ -1,0 +1,64 @@
+"""Saves a fit as it goes, so that the same command carries on after an interruption."""
+
+import io
+import logging
+import pickle
+import time
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from edge.errors import EdgeError
+from edge.files import write_atomically
+
+log = logging.getLogger(__name__)
+
+SAVE_EVERY_S = 30.0
+
+
+def training_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def save_tensors(path: Path, content: dict[str, Any]) -> None:
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def load_tensors(path: Path) -> dict[str, Any]:
+    try:
+        return dict(torch.load(path, map_location="cpu", weights_only=True))
+    except (pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, EOFError, TypeError, ValueError) as error:
+        raise EdgeError(f"{path} is damaged, or was not written by edge-train.") from error
+
+
+class Resumable:
+    """`job` describes the data and options. `parts` have `state_dict`, like networks and optimisers."""
+
+    def __init__(self, folder: Path, job: str, **parts: Any) -> None:
+        self._path, self._job, self._parts = folder / "unfinished.pt", job, parts
+        self._saved_at = time.monotonic()
+
+    def resume(self) -> int:
+        """Restores the parts, and gives the number of steps that are done."""
+        if not self._path.exists():
+            return 0
+        saved = load_tensors(self._path)
+        if saved.get("job") != self._job:
+            raise EdgeError(f"{self._path} is from a run with other data or options. Delete it, or use another --out.")
+        for name, part in self._parts.items():
+            part.load_state_dict(saved[name])
+        log.info("Resuming after step %d", saved["steps"])
+        return int(saved["steps"])
+
+    def keep(self, steps: int) -> None:
+        if time.monotonic() - self._saved_at >= SAVE_EVERY_S:
+            states = {name: part.state_dict() for name, part in self._parts.items()}
+            save_tensors(self._path, {"job": self._job, "steps": steps, **states})
+            self._saved_at = time.monotonic()
+
+    def finish(self) -> None:
+        self._path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Flow from simulated ego-motion, which the starter model is trained on."""
