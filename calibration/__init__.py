@@ -1,0 +1,1 @@
+"""INT8 ranges and the graphs that use them."""

@@ -1,0 +1,57 @@
+"""Rescales channels so that each uses a fair share of its tensor's one INT8 range.
+
+LeakyReLU, pooling and addition all commute with a positive scale, so a channel can be divided where it is made
+and multiplied back where it is read. The FP32 result does not change.
+"""
+
+import numpy as np
+import onnx
+from onnx import NodeProto
+
+from calibration.graph import Graph
+
+_COMMUTING = {"Add", "LeakyRelu", "MaxPool", "Relu", "Resize"}
+_MAX_RATIO = 100
+
+
+def equalise(model: onnx.ModelProto, channel_peaks: dict[str, list[float]]) -> onnx.ModelProto:
+    """`channel_peaks` is how large each convolution's input channels get."""
+    graph = Graph(model)
+    for makers, readers in _channel_groups(graph):
+        peaks = np.max([channel_peaks[conv.name] for conv in readers], 0)
+        # A depthwise convolution has a weight scale for each channel, so it absorbs any imbalance for nothing.
+        # Any other takes half, since it then has to fit in its own 8 bits.
+        is_free = all(graph.weight(conv).shape[1] == 1 for conv in readers)
+        scale = (peaks / max(peaks.max(), 1e-9)).clip(1 / _MAX_RATIO).astype(np.float32) ** (1 if is_free else 0.5)
+        for conv in makers:
+            graph.constant(conv.input[1], graph.weight(conv) / scale[:, None, None, None])
+            graph.constant(conv.input[2], graph.constants[conv.input[2]] / scale)
+        for conv in readers:
+            graph.constant(conv.input[1], graph.weight(conv) * graph.per_input_channel(conv, scale))
+    return graph.model()
+
+
+def _channel_groups(graph: Graph) -> list[tuple[list[NodeProto], list[NodeProto]]]:
+    """The convolutions that make and that read each set of channels which nothing else touches."""
+    groups = []
+    seen: set[str] = set()
+    for start in (conv.output[0] for conv in graph.convs.values()):
+        makers, readers, closed = [], [], True
+        waiting = [start]
+        while waiting:
+            tensor = waiting.pop()
+            if tensor in seen:
+                continue
+            seen.add(tensor)
+            producer = graph.producers.get(tensor)
+            closed &= producer is not None
+            for node in [producer, *graph.consumers[tensor]] if producer else []:
+                if node.op_type == "Conv":
+                    (makers if node is producer else readers).append(node)
+                elif node.op_type in _COMMUTING:
+                    waiting += [*node.input[: 2 if node.op_type == "Add" else 1], node.output[0]]
+                else:
+                    closed = False
+        if closed and readers:
+            groups.append((makers, readers))
+    return groups

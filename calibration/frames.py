@@ -1,0 +1,86 @@
+"""Chooses varied frames from videos and photos, leaving out black and repeated ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.activity.stacking import MIN_DETAIL
+from edge.backends.cpu.flow import GridFlow
+from edge.backends.cpu.pixels import flow_picture, rgb_picture
+from edge.capture.frame import Frame
+from edge.capture.photos import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_under, frame_from_bgr, read_photo
+from edge.capture.video import VideoFile
+from edge.console import progress
+from edge.detection.letterbox import Letterbox
+from edge.errors import EdgeError
+
+MIN_FRAMES, MAX_FRAMES = 8, 160
+_CANDIDATES = 400
+_REPEAT_GREY = 2.0
+WHAT_TO_RECORD = (
+    "Record a few minutes with the rig's camera, in the places and light where it will be worn and with the "
+    "objects in view, and give that as --calibrate VIDEO_OR_FOLDER."
+)
+
+
+@dataclass(frozen=True)
+class ChosenFrames:
+    calibration: list[Frame]
+    held_out: list[Frame]
+
+
+def choose_frames(sources: Sequence[Path], long_side: int) -> ChosenFrames:
+    frames, thumbnails, seen = [], [], 0
+    for frame in _candidates(sources):
+        seen += 1
+        picture = flow_picture(frame)
+        if GridFlow()(picture, None).detail >= MIN_DETAIL:
+            frames.append(_shrunk(frame, long_side))
+            thumbnails.append(cv2.resize(picture, (32, 18), interpolation=cv2.INTER_AREA).ravel())
+    varied = _most_varied(np.array(thumbnails, np.float32)) if frames else []
+    if len(varied) < MIN_FRAMES:
+        raise EdgeError(
+            f"Calibration needs {MIN_FRAMES} different frames. Of the {seen} given, {seen - len(frames)} are black "
+            f"or blank and {len(frames) - len(varied)} repeat another. {WHAT_TO_RECORD}"
+        )
+    chosen = [frames[index] for index in varied]
+    return ChosenFrames(chosen[0::2], chosen[1::2])
+
+
+def _candidates(sources: Sequence[Path]) -> Iterator[Frame]:
+    files: list[Path] = []
+    for source in sources:
+        if not source.exists():
+            raise EdgeError(f"{source} does not exist. Give a video, a photo or a folder of them.")
+        found = files_under(source, PHOTO_SUFFIXES | VIDEO_SUFFIXES) if source.is_dir() else [source]
+        if not found:
+            raise EdgeError(f"{source} holds no videos or photos.")
+        files += found
+    files = [files[index] for index in np.unique(np.linspace(0, len(files) - 1, _CANDIDATES).round().astype(int))]
+    videos = sum(file.suffix.lower() not in PHOTO_SUFFIXES for file in files)
+    with progress() as bar:
+        for file in bar.track(files, description="Choosing frames"):
+            if file.suffix.lower() in PHOTO_SUFFIXES:
+                yield read_photo(file)
+            else:
+                yield from VideoFile(file).spread(max(_CANDIDATES // 2 // videos, 2))
+
+
+def _shrunk(frame: Frame, long_side: int) -> Frame:
+    size_wh = Letterbox(frame.size_wh, (long_side, long_side)).picture_wh
+    return frame_from_bgr(cv2.cvtColor(rgb_picture(frame, size_wh), cv2.COLOR_RGB2BGR))
+
+
+def _most_varied(thumbnails: np.ndarray) -> list[int]:
+    """Each next one is the least like those before it, until only repeats are left."""
+    chosen = [0]
+    distances = np.full(len(thumbnails), np.inf)
+    while len(chosen) < MAX_FRAMES:
+        distances = np.minimum(distances, np.abs(thumbnails - thumbnails[chosen[-1]]).mean(1))
+        if distances.max() < _REPEAT_GREY:
+            break
+        chosen.append(int(distances.argmax()))
+    return chosen

@@ -1,0 +1,81 @@
+"""Measures what a detector graph loses against its FP32 original."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+
+from edge.backends.cpu.backend import CpuBackend
+from edge.backends.cpu.runtime import compile_graph
+from edge.bundle import Bundle, DetectorSpec, Measured, Model, load_bundle
+from edge.capture.frame import Frame
+from edge.config import usable_cores
+from edge.detection.boxes import Boxes
+from edge.detection.stills import detect_frames
+from edge.errors import EdgeError
+from training.detector.scores import SCORING_THRESHOLD, Truth, coco_ap
+
+MIN_AGREEMENT = 95.0
+_CONFIDENT = 0.3
+_MIN_CONFIDENT_BOXES = 5
+
+
+def run_detector(model: Model[DetectorSpec], frames: Sequence[Frame]) -> list[Boxes]:
+    """As the rig would. Frames of one shape go together, since each new shape is compiled."""
+    backend = CpuBackend(Bundle(load_bundle(None).activity, model), usable_cores(), live=False)
+    order = sorted(range(len(frames)), key=lambda index: model.spec.letterbox(frames[index].size_wh).input_wh)
+    results = detect_frames(backend, model.spec, (frames[index] for index in order), SCORING_THRESHOLD)
+    found = dict(zip(order, (boxes for _, boxes in results), strict=True))
+    return [found[index] for index in range(len(frames))]
+
+
+def latency_ms(graph: bytes, picture_wh: tuple[int, int] | None = None) -> float:
+    """On one core of this machine."""
+    request = compile_graph(graph, threads=1, picture_wh=picture_wh).create_infer_request()
+    request.get_input_tensor().data[:] = 0
+    times_s = []
+    for _ in range(7):
+        start = time.perf_counter()
+        request.infer()
+        times_s.append(time.perf_counter() - start)
+    return round(1000 * float(np.median(times_s)), 1)
+
+
+@dataclass
+class Judge:
+    """By labels if there are any, and otherwise by agreement: AP50 against the original's confident boxes."""
+
+    spec: DetectorSpec
+    frames: Sequence[Frame]
+    truths: Sequence[Truth] | None
+    max_loss: float
+
+    def meet(self, original: onnx.ModelProto) -> None:
+        found = self._run(original)
+        confident = [boxes[boxes.scores >= _CONFIDENT] for boxes in found]
+        self._reference = [Truth(boxes.xyxy, boxes.classes, np.zeros(len(boxes), bool)) for boxes in confident]
+        self._fp32_ap50 = coco_ap(self.truths, found) if self.truths else None
+        if not self.truths and (count := sum(map(len, confident))) < _MIN_CONFIDENT_BOXES:
+            raise EdgeError(
+                f"The detector finds only {count} objects in {len(self.frames)} held-out frames, too few to judge INT8 "
+                "by. Calibrate on footage that shows its classes, or give --validate."
+            )
+
+    def measure(self, graph: onnx.ModelProto) -> Measured:
+        found = self._run(graph)
+        agreement = round(coco_ap(self._reference, found), 2)
+        if not self.truths or self._fp32_ap50 is None:
+            return Measured(method=f"{len(found)} held-out frames", agreement=agreement)
+        fp32_ap50, ap50 = round(self._fp32_ap50, 2), round(coco_ap(self.truths, found), 2)
+        return Measured(method=f"{len(found)} labelled pictures", agreement=agreement, fp32_ap50=fp32_ap50, ap50=ap50)
+
+    def margin(self, measured: Measured) -> float:
+        """Negative for a graph that fails."""
+        if measured.ap50 is not None and measured.fp32_ap50 is not None:
+            return self.max_loss - (measured.fp32_ap50 - measured.ap50)
+        return (measured.agreement or 0) - MIN_AGREEMENT
+
+    def _run(self, graph: onnx.ModelProto) -> list[Boxes]:
+        return run_detector(Model(self.spec, graph.SerializeToString()), self.frames)

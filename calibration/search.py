@@ -1,0 +1,76 @@
+"""Finds an INT8 detector that passes: better ranges first, then the most sensitive layers in float."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+
+from calibration.judging import MIN_AGREEMENT, Judge
+from calibration.plans import Plan, candidate_plans
+from calibration.quantizing import quantize
+from edge.backends.cpu.runtime import compile_graph
+from edge.bundle import Measured
+from edge.console import progress
+from edge.errors import EdgeError
+
+log = logging.getLogger(__name__)
+
+_GOOD_AGREEMENT = 99.0
+_PROBES = 6
+_MAX_FLOAT_SHARE = 0.5
+
+
+def find_plan(original: onnx.ModelProto, samples: Sequence[np.ndarray], judge: Judge) -> Plan:
+    judge.meet(original)
+    tried = []
+    for plan in candidate_plans(original, samples):
+        tried.append(_judged(plan, original, judge))
+        if judge.margin(tried[-1][1]) >= 0 and (tried[-1][1].agreement or 0) >= _GOOD_AGREEMENT:
+            break
+    # Agreement is much steadier than the loss of AP50, so it picks among those that pass.
+    plan, measured = max(tried, key=lambda pair: (judge.margin(pair[1]) >= 0, pair[1].agreement or 0))
+    if judge.margin(measured) < 0:
+        ranked = _most_sensitive_first(plan, original, samples[:_PROBES])
+        most = max(int(len(ranked) * _MAX_FLOAT_SHARE), 1)
+        for count in sorted({min(2**power, most) for power in range(most.bit_length() + 1)}):
+            plan, measured = _judged(plan.model_copy(update={"keep_float": ranked[:count]}), original, judge)
+            if judge.margin(measured) >= 0:
+                break
+        else:
+            goal = f"--max-loss {judge.max_loss:g}" if judge.truths else f"an agreement of {MIN_AGREEMENT:g}"
+            raise EdgeError(
+                f"INT8 does not reach {goal}, even with half of the layers in float ({summary(measured)}). "
+                "No bundle was written. Calibrate on more varied footage, or use --fp16."
+            )
+    return plan.model_copy(update={"measured": measured})
+
+
+def summary(measured: Measured) -> str:
+    parts = [] if measured.agreement is None else [f"agreement {measured.agreement:.1f}"]
+    if measured.ap50 is not None and measured.fp32_ap50 is not None:
+        parts.append(f"AP50 {measured.ap50:.1f} against {measured.fp32_ap50:.1f} in FP32")
+    return ", ".join(parts)
+
+
+def _judged(plan: Plan, original: onnx.ModelProto, judge: Judge) -> tuple[Plan, Measured]:
+    measured = judge.measure(plan.apply(original)).model_copy(update={"float_layers": plan.keep_float})
+    log.info("  %s, %d layers in float: %s", plan.name, len(plan.keep_float), summary(measured))
+    return plan, measured
+
+
+def _most_sensitive_first(plan: Plan, original: onnx.ModelProto, probes: Sequence[np.ndarray]) -> list[str]:
+    """By how far the scores move when that convolution alone is INT8."""
+    prepared = plan.prepare(original)
+
+    def scores(graph: onnx.ModelProto) -> np.ndarray:
+        request = compile_graph(graph.SerializeToString()).create_infer_request()
+        return np.concatenate([request.infer(probe)["scores"].ravel() for probe in probes])
+
+    reference = scores(prepared)
+    with progress() as bar:
+        harm = {
+            name: np.square(scores(quantize(prepared, {name: found})) - reference).sum()
+            for name, found in bar.track(plan.ranges.items(), description="Finding sensitive layers")
+        }
+    return sorted(harm, key=lambda name: -harm[name])

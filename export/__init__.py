@@ -1,0 +1,1 @@
+"""edge-export: weights to a bundle."""

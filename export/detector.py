@@ -1,0 +1,102 @@
+"""A detector's weights to a model for the bundle, with what that cost."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from calibration.frames import WHAT_TO_RECORD, ChosenFrames, choose_frames
+from calibration.half_precision import to_fp16
+from calibration.judging import Judge, latency_ms
+from calibration.plans import Plan
+from calibration.search import find_plan, summary
+from edge.backends.cpu.pixels import detector_picture
+from edge.bundle import DetectorSpec, Measured, Model, Precision
+from edge.detection.letterbox import STRIDE
+from edge.errors import EdgeError
+from edge.files import MEGABYTE
+from export.onnx_graphs import detector_graph
+from training.detector.datasets import read_dataset
+from training.detector.loading import Detector
+
+log = logging.getLogger(__name__)
+
+OFFICIAL_TINY_PLAN = Path(__file__).with_name("official_tiny.json")
+USUAL_SOURCE_WH = (1280, 720)
+_MAX_VALIDATED = 500
+
+
+@dataclass(frozen=True)
+class DetectorChoices:
+    precision: Precision
+    pinned_wh: tuple[int, int] | None = None
+    calibrate: Sequence[Path] = ()
+    validate: Path | None = None
+    max_loss: float = 1.0
+
+
+def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model[DetectorSpec], Plan | None]:
+    net = detector.network.cfg.net
+    long_side = max(choices.pinned_wh or (net.width, net.height))
+    spec = DetectorSpec(
+        labels=detector.labels,
+        precision=choices.precision,
+        long_side=-(-long_side // STRIDE) * STRIDE,
+        pinned_wh=choices.pinned_wh,
+    )
+    sources = list(choices.calibrate or filter(None, [detector.own_pictures]))
+    if choices.precision == "int8" and not sources and not detector.is_official_tiny:
+        raise EdgeError(f"INT8 needs real pictures to find these weights' ranges. {WHAT_TO_RECORD}")
+    frames = choose_frames(sources, spec.long_side) if sources and choices.precision != "fp32" else None
+    judge = _judge(spec, frames, choices)
+    original = detector_graph(detector.network)
+    plan = None
+    if choices.precision == "int8" and frames and judge:
+        log.info("Calibrating on %d frames", len(frames.calibration))
+        plan = find_plan(
+            original, [_as_input(detector_picture(f, spec.letterbox(f.size_wh))) for f in frames.calibration], judge
+        )
+        graph, measured = plan.apply(original), plan.measured
+    else:
+        if choices.precision == "int8":
+            plan = Plan.model_validate_json(OFFICIAL_TINY_PLAN.read_bytes())
+        graph = plan.apply(original) if plan else to_fp16(original) if choices.precision == "fp16" else original
+        measured = _check(graph, original, judge) if judge else plan and plan.measured
+    content = graph.SerializeToString()
+    cost = {
+        "size_mb": round(len(content) / MEGABYTE, 1),
+        "cpu_ms": latency_ms(content, spec.letterbox(USUAL_SOURCE_WH).input_wh),
+    }
+    spec.measured = (measured or Measured(method="not compared")).model_copy(update=cost)
+    return Model.of(spec, content), plan
+
+
+def _as_input(picture: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(picture.transpose(2, 0, 1)[None]) / np.float32(255)
+
+
+def _judge(spec: DetectorSpec, frames: ChosenFrames | None, choices: DetectorChoices) -> Judge | None:
+    if choices.validate is None:
+        return frames and Judge(spec, frames.held_out, None, choices.max_loss)
+    samples = read_dataset(choices.validate).for_labels(spec.labels).samples
+    calibrated = [source.resolve() for source in choices.calibrate]
+    samples = [sample for sample in samples if not any(map(sample.picture.resolve().is_relative_to, calibrated))]
+    if not samples:
+        raise EdgeError(f"Every picture of {choices.validate} is also in --calibrate. Validate on other pictures.")
+    samples = samples[:: -(-len(samples) // _MAX_VALIDATED)]
+    loaded = [sample.load(2 * spec.long_side) for sample in samples]
+    return Judge(spec, [frame for frame, _ in loaded], [truth for _, truth in loaded], choices.max_loss)
+
+
+def _check(graph: onnx.ModelProto, original: onnx.ModelProto, judge: Judge) -> Measured:
+    judge.meet(original)
+    measured = judge.measure(graph)
+    if judge.margin(measured) < 0:
+        raise EdgeError(
+            f"The {judge.spec.precision} detector loses too much ({summary(measured)}). No bundle was written. "
+            "Give --calibrate with footage like this, or use --fp32."
+        )
+    return measured
