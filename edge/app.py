@@ -1,0 +1,115 @@
+"""`edge run`: the one place where parts are chosen and wired together."""
+
+import contextlib
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edge.backends.choice import open_backend
+from edge.bundle import load_bundle
+from edge.capture.addresses import is_live, parse_address
+from edge.capture.camera import Camera
+from edge.capture.recordings import find_recordings
+from edge.clock import SystemClock
+from edge.config import Settings
+from edge.errors import EdgeError
+from edge.pipeline import Pipeline
+from edge.publish.jsonl import JsonLines
+from edge.publish.mqtt import MqttSink
+from edge.publish.sink import Sink
+from edge.publish.summary import Summary
+from edge.reporter import Reporter
+from edge.service.file_loop import run_recordings
+from edge.service.health import HealthMeter
+from edge.service.live_loop import run_live
+from edge.service.notify import Notifier
+from edge.service.state import claim_state_folder
+from edge.service.supervisor import Supervisor
+from edge.service.warm_up import warm_up
+
+log = logging.getLogger(__name__)
+
+_FAREWELL_S = 1.0
+
+
+def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock | None = None) -> None:
+    if not settings.source:
+        raise EdgeError("There is no source. Give a video, /dev/videoN, csi://N or a URL, or set `source` in --config.")
+    live = is_live(settings.source)
+    if settings.record_flow and not settings.label and not (live and settings.mqtt.url):
+        raise EdgeError("--record-flow needs --label, to say what the activity is.")
+    address = parse_address(settings.source, settings.camera) if live else None
+    recordings = [] if live else find_recordings(Path(settings.source), settings.camera.fps)
+    bundle = load_bundle(settings.bundle)
+    clock, notifier, summary = clock or SystemClock(), Notifier(), Summary(live)
+
+    with contextlib.ExitStack() as stack:
+        sinks: list[Sink] = [summary, *extra_sinks]
+        if settings.jsonl:
+            sinks.append(stack.enter_context(contextlib.closing(JsonLines(settings.jsonl, must_work=not live))))
+        if settings.mqtt.url:
+            stack.enter_context(claim_state_folder(settings.state_folder))
+        with notifier.busy():
+            backend = stack.enter_context(contextlib.closing(open_backend(bundle, settings, live)))
+            warm_up(backend, bundle, recordings[0].size_wh if recordings else settings.camera.upright_wh)
+        detector = f"the {bundle.detector.spec.precision} detector" if bundle.detector else "no detector"
+        log.info("Device %s, backend %s, bundle %s with %s", settings.device_id, backend.name, bundle.hash, detector)
+
+        stopping = stack.enter_context(_stop_on_signal(notifier))
+        mqtt = stack.enter_context(contextlib.closing(MqttSink(settings, clock))) if settings.mqtt.url else None
+        labels = bundle.detector.spec.labels if bundle.detector else []
+        reporter = Reporter(settings.device_id, bundle.hash, labels, settings.tags, [*sinks, *filter(None, [mqtt])])
+        pipeline = Pipeline(backend, bundle, settings, reporter, live)
+        supervisor = Supervisor(settings, reporter, HealthMeter(backend.name, pipeline, mqtt), mqtt, stopping)
+        if live or settings.realtime:
+            supervisor.accept_commands()
+        if mqtt:
+            mqtt.start()
+        notifier.send("READY=1")
+
+        zero_s = time.monotonic()
+        if address:
+            if mqtt:
+                mqtt.zero_s = zero_s
+            reporter.begin(lambda: clock.epoch().shifted(zero_s))
+            run_live(Camera(address, settings.camera.rotation, zero_s), pipeline, supervisor, zero_s)
+        else:
+            seconds = run_recordings(recordings, pipeline, reporter, supervisor, settings)
+            summary.show()
+            log.info("%.0f s of video in %.1f s", seconds, time.monotonic() - zero_s)
+        if mqtt:
+            _deliver(mqtt, stopping, must=not live)
+        if stopping.is_set() and not live:
+            raise EdgeError("Interrupted before the end of the recording.")
+
+
+def _deliver(mqtt: MqttSink, stopping: threading.Event, must: bool) -> None:
+    waiting = mqtt.drain(_FAREWELL_S) if stopping.is_set() else mqtt.drain(None, stopping)
+    if not waiting:
+        return
+    cause = mqtt.link.problem or ("it denied them" if mqtt.courier.denied else "it did not acknowledge them")
+    fate = "are lost, as the outbox cannot be written" if mqtt.courier.storage.in_memory else "wait for the next run"
+    message = f"{waiting} events {fate}. Broker {mqtt.link.name}: {cause}."
+    if must:
+        raise EdgeError(message)
+    log.info("%s", message)
+
+
+@contextlib.contextmanager
+def _stop_on_signal(notifier: Notifier) -> Iterator[threading.Event]:
+    stopping = threading.Event()
+
+    def stop(*_: object) -> None:
+        notifier.send("STOPPING=1")
+        # From another thread, since this may have interrupted a wait that holds the event's lock.
+        threading.Thread(target=stopping.set).start()
+
+    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stopping
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,150 @@
+"""The rig's side of the MQTT contract: each message by its own kind of delivery, status, and commands."""
+
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+
+from edge.clock import SystemClock
+from edge.config import Settings
+from edge.messages import STATUS, Detections, Health, Message, ObjectEvent, Segment, topic
+from edge.publish import outbox
+from edge.publish.courier import Courier
+from edge.publish.link import Link
+from edge.publish.outbox import Event
+from edge.publish.storage import Storage
+
+log = logging.getLogger(__name__)
+
+STORE_HEALTH_S = 60.0
+_MAX_UNWRITTEN = 100
+_NO_PROGRESS_S = 10.0
+
+
+class MqttSink:
+    def __init__(self, settings: Settings, clock: SystemClock) -> None:
+        self.zero_s: float | None = None
+        """The monotonic time of a live run's zero, by which stored events can be given their true times later."""
+        self.on_command: Callable[[str, bytes], None] | None = None
+        self._device, self._clock, self._detections_fps = settings.device_id, clock, settings.mqtt.detections_fps
+        self._retained: dict[str, str] = {}
+        self._unsent: set[str] = set()
+        self._publishing = threading.RLock()
+        self._triggers: dict[str, Callable[[bytes], None]] = {}
+        self._unwritten: deque[MQTTMessageInfo] = deque(maxlen=_MAX_UNWRITTEN)
+        self._detections_slot = -1
+        self._health_stored_s = 0.0
+        self.link = Link(settings.mqtt, f"edge-{self._device}")
+        storage = Storage(settings.state_folder / outbox.FILE, settings.outbox)
+        self.courier = Courier(storage, self.link, clock, settings.mqtt.clock_wait_s)
+        self.link.on_connected = self._connected
+        client = self.link.client
+        client.will_set(self.topic(STATUS), "offline", qos=1, retain=True)
+        client.on_publish = lambda _client, _data, mid, reason, _properties: self.courier.on_ack(mid, reason)
+        client.on_message = self._received
+        self.retain(self.topic(STATUS), "online")
+
+    def start(self) -> None:
+        self.link.start()
+
+    def topic(self, suffix: str) -> str:
+        return topic(self._device, suffix)
+
+    def send(self, messages: Sequence[Message], open_segment: Segment | None) -> None:
+        stored: list[Message] = []
+        for message in messages:
+            if isinstance(message, Segment | ObjectEvent):
+                stored.append(message)
+            elif isinstance(message, Detections):
+                slot = math.floor((message.t_s or 0) * self._detections_fps + 0.25)
+                if self._detections_fps and slot != self._detections_slot:
+                    self.publish_live(self.topic(message.topic_suffix), message.to_json())
+                self._detections_slot = slot
+            elif (
+                isinstance(message, Health)
+                and not message.file
+                and message.t_s - self._health_stored_s >= STORE_HEALTH_S
+            ):
+                stored.append(message)
+                self._health_stored_s = message.t_s
+            else:
+                self.retain(self.topic(message.topic_suffix), message.to_json())
+        if stored or open_segment:
+            self.courier.store(list(map(self._event, stored)), open_segment and self._event(open_segment))
+
+    def publish_live(self, full_topic: str, payload: str | bytes, retain: bool = False) -> bool:
+        """Whether it went. It is dropped when the link is down or slow, since paho would queue it without limit."""
+        with self._publishing, contextlib.suppress(RuntimeError):  # paho's word for a link lost since
+            is_clogged = len(self._unwritten) == _MAX_UNWRITTEN and not self._unwritten[0].is_published()
+            if self.link.is_up and not is_clogged:
+                self._unwritten.append(self.link.client.publish(full_topic, payload, retain=retain))
+                return True
+        return False
+
+    def retain(self, full_topic: str, payload: str) -> None:
+        """Publishes it now and after every reconnect, in case the broker has forgotten."""
+        with self._publishing:
+            self._retained[full_topic] = payload
+            self._unsent.add(full_topic)
+            self._unsent = {
+                name for name in self._unsent if not self.publish_live(name, self._retained[name], retain=True)
+            }
+
+    def republish(self, only_unsent: bool = False) -> None:
+        with self._publishing:
+            for full_topic, payload in self._retained.items():
+                if full_topic in self._unsent or not only_unsent:
+                    self.link.client.publish(full_topic, payload, retain=True)
+            self._unsent.clear()
+
+    def subscribe(self, full_topic: str, handler: Callable[[bytes], None]) -> None:
+        """Before `start`. The handler runs on paho's thread."""
+        self._triggers[full_topic] = handler
+
+    def drain(self, patience_s: float | None, stopping: threading.Event | None = None) -> int:
+        """Waits for the backlog to go, for as long as that progresses if `patience_s` is None. Gives what is left."""
+        started = progressed = time.monotonic()
+        delivered = self.courier.delivered
+        while self.courier.settle(patience_s or 5.0) and self.courier.backlog:
+            now = time.monotonic()
+            if self.courier.delivered != delivered:
+                delivered, progressed = self.courier.delivered, now
+            hindered = self.link.problem or self.courier.denied
+            out_of_time = now - started > (patience_s or math.inf) or (stopping and stopping.is_set())
+            if out_of_time or now - progressed > (2.5 if hindered else _NO_PROGRESS_S) or (patience_s and hindered):
+                break
+            time.sleep(min(0.01 + (now - started) / 4, 0.25))
+        return self.courier.backlog
+
+    def close(self) -> None:
+        if self.link.is_up:
+            self.republish(only_unsent=True)
+            # A clean disconnect cancels the will.
+            with contextlib.suppress(RuntimeError, ValueError):
+                self.link.client.publish(self.topic(STATUS), "stopped", qos=1, retain=True).wait_for_publish(0.5)
+        self.courier.close(0.5)
+        self.link.close()
+
+    def _event(self, message: Message) -> Event:
+        return Event.of(message, self._clock.boot_id, self.zero_s)
+
+    def _connected(self) -> None:
+        with self._publishing:
+            self._unwritten.clear()
+        for name in (self.topic("control/+/set"), *self._triggers):
+            self.link.client.subscribe(name, qos=1)
+        self.republish()
+
+    def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        if message.topic in self._triggers:
+            self._triggers[message.topic](message.payload)
+        elif message.retain:
+            log.warning("Ignored the retained command on %s; it could be days old", message.topic)
+        elif self.on_command:
+            self.on_command(message.topic.split("/")[-2], message.payload)

@@ -1,0 +1,77 @@
+"""`edge outbox`: look into the outbox, copy events out of it, and have them sent again."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from edge.config import Settings
+from edge.errors import EdgeError
+from edge.messages import MESSAGE, AnyMessage, ObjectEvent, Segment
+from edge.publish.outbox import FILE, Outbox
+
+
+@dataclass(frozen=True)
+class Choice:
+    since: datetime | None = None
+    until: datetime | None = None
+    kind: str | None = None
+    waiting_only: bool = False
+
+
+def time_of(message: AnyMessage) -> datetime | None:
+    return message.start if isinstance(message, Segment) else message.time
+
+
+def list_events(settings: Settings, choice: Choice) -> None:
+    with _opened(settings) as outbox:
+        for _, _, message, delivered in _chosen(outbox, choice):
+            what = (
+                f"{message.label} {message.event}"
+                if isinstance(message, ObjectEvent)
+                else getattr(message, "label", "")
+            )
+            state = "delivered" if delivered else "waiting"
+            print(f"{time_of(message):%Y-%m-%dT%H:%M:%SZ}  {message.id:<20} {state:<10}{message.type:<8}{what}")
+        shed = ", ".join(f"{count} {kind}" for kind, count in outbox.shed_counts().items())
+        print(f"{outbox.backlog()} waiting; shed: {shed or 'none'}")
+
+
+def export_events(settings: Settings, choice: Choice) -> None:
+    with _opened(settings) as outbox:
+        for _, payload, _, _ in _chosen(outbox, choice):
+            print(payload)
+
+
+def resend_events(settings: Settings, choice: Choice) -> None:
+    with _opened(settings) as outbox:
+        seqs = [seq for seq, _, _, delivered in _chosen(outbox, choice) if delivered]
+        outbox.resend(seqs)
+        outbox.commit()
+    print(f"{len(seqs)} events will be sent again, with their ids, by the running service or the next run.")
+
+
+@contextlib.contextmanager
+def _opened(settings: Settings) -> Iterator[Outbox]:
+    path: Path = settings.state_folder / FILE
+    if not path.exists():
+        raise EdgeError(f"There is no outbox at {path}. Give the run's --config, --state-dir or --device-id.")
+    try:
+        with contextlib.closing(Outbox(path, settings.outbox)) as outbox:
+            yield outbox
+    except sqlite3.Error as error:
+        raise EdgeError(f"{path} cannot be used: {error}.") from error
+
+
+def _chosen(outbox: Outbox, choice: Choice) -> Iterator[tuple[int, str, AnyMessage, bool]]:
+    since, until = (limit and limit.astimezone() for limit in (choice.since, choice.until))
+    for seq, payload, delivered in outbox.everything():
+        if delivered and choice.waiting_only:
+            continue
+        message = MESSAGE.validate_json(payload)
+        time = time_of(message)
+        in_range = time and (since or time) <= time and (until is None or time < until)
+        if in_range and choice.kind in (None, message.type):
+            yield seq, payload, message, delivered

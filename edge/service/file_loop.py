@@ -1,0 +1,73 @@
+"""Feeds the pipeline from recordings, as fast as it goes or at their own speed."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from edge.capture.frame import Frame
+from edge.capture.recordings import Recording, read_ahead
+from edge.clock import Epoch
+from edge.config import Settings
+from edge.console import progress
+from edge.controls import Controls
+from edge.pipeline import Pipeline
+from edge.reporter import Reporter
+from edge.service.supervisor import Supervisor
+
+
+def run_recordings(
+    recordings: list[Recording], pipeline: Pipeline, reporter: Reporter, supervisor: Supervisor, settings: Settings
+) -> float:
+    """Gives the run time at the end. A segment never spans two files, so each can be found in its own."""
+    offset_s = 0.0
+    epoch = Epoch(settings.start_time, synced=True) if settings.start_time else None
+    starts = []
+    with progress() as bar:
+        task = bar.add_task("", total=sum(recording.stated_duration_s or 0 for recording in recordings) or None)
+        for recording in recordings:
+            # Some cameras give every chapter of a recording the time of the first.
+            if epoch is None or not (settings.start_time or recording.start() in starts):
+                epoch = recording.start().shifted(-offset_s)
+            starts.append(recording.start())
+            reporter.begin(lambda fixed=epoch: fixed, str(recording.path), offset_s)  # type: ignore[misc]
+            bar.update(task, description=recording.path.name)
+            end_s = offset_s
+            try:
+                with contextlib.closing(read_ahead(recording.frames(settings.threads))) as frames:
+                    for frame in _until_stopped(frames, supervisor, settings.realtime):
+                        end_s = offset_s + frame.t_s
+                        _push(replace(frame, t_s=end_s), pipeline, supervisor, settings)
+                        bar.update(task, completed=end_s)
+                if not supervisor.stopping.is_set():
+                    end_s = offset_s + recording.end_s
+            finally:
+                pipeline.finish(end_s)
+            offset_s = end_s
+            if supervisor.stopping.is_set():
+                break
+    supervisor.report_health(offset_s)
+    return offset_s
+
+
+def _until_stopped(frames: Iterator[Frame], supervisor: Supervisor, realtime: bool) -> Iterator[Frame]:
+    started = time.monotonic()
+    for frame in frames:
+        if supervisor.stopping.wait(max(started + frame.t_s - time.monotonic(), 0) if realtime else 0):
+            return
+        yield frame
+
+
+def _push(frame: Frame, pipeline: Pipeline, supervisor: Supervisor, settings: Settings) -> None:
+    if not settings.realtime:
+        # Nothing outside the file may change its results.
+        pipeline.push(frame, Controls(settings.detect_fps, settings.label))
+        supervisor.notifier.feed()
+        return
+    controls = supervisor.controls()
+    if controls.halt:
+        pipeline.idle(frame.t_s, controls.halt)
+    else:
+        pipeline.push(frame, controls)
+        supervisor.show(frame, controls)
+    supervisor.attend(frame.t_s)

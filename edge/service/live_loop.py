@@ -1,0 +1,31 @@
+"""Feeds the pipeline from a camera until told to stop."""
+
+import time
+
+from edge.capture.camera import Camera
+from edge.pipeline import BREAK_S, Pipeline
+from edge.service.supervisor import Supervisor
+
+_POLL_S = 0.2
+
+
+def run_live(camera: Camera, pipeline: Pipeline, supervisor: Supervisor, zero_s: float) -> None:
+    last_frame_s = 0.0
+    try:
+        while not supervisor.stopping.is_set():
+            controls = supervisor.controls()
+            if controls.halt:
+                camera.release()
+                pipeline.idle(time.monotonic() - zero_s, controls.halt)
+                supervisor.stopping.wait(_POLL_S)
+            elif frame := camera.read(_POLL_S):
+                pipeline.push(frame, controls)
+                supervisor.meter.latencies_s.append(time.monotonic() - zero_s - frame.t_s)
+                supervisor.show(frame, controls)
+                last_frame_s = frame.t_s
+            elif time.monotonic() - zero_s - last_frame_s > BREAK_S:
+                pipeline.idle(time.monotonic() - zero_s, "no camera")
+            supervisor.attend(time.monotonic() - zero_s, camera)
+        pipeline.finish(time.monotonic() - zero_s)
+    finally:
+        camera.close()

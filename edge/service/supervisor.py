@@ -1,0 +1,87 @@
+"""What is done between frames: controls, the governor, health and the watchdog."""
+
+import logging
+import math
+import threading
+import time
+
+from edge.capture.camera import Camera
+from edge.capture.frame import Frame
+from edge.config import Settings
+from edge.controls import Controls
+from edge.messages import PREVIEW
+from edge.publish.mqtt import MqttSink
+from edge.reporter import Reporter
+from edge.service.commands import Switches
+from edge.service.governor import Verdict, govern
+from edge.service.health import HealthMeter
+from edge.service.notify import Notifier
+from edge.service.preview import preview_jpeg
+from edge.service.sensors import Readings, read_sensors
+
+log = logging.getLogger(__name__)
+
+HEALTH_S = 5.0
+_CAMERA_HUNG_S = 30.0
+
+
+class Supervisor:
+    def __init__(
+        self,
+        settings: Settings,
+        reporter: Reporter,
+        meter: HealthMeter,
+        mqtt: MqttSink | None,
+        stopping: threading.Event,
+    ) -> None:
+        self.meter, self.stopping, self.notifier = meter, stopping, Notifier()
+        self._settings, self._reporter, self._mqtt = settings, reporter, mqtt
+        self._switches = Switches(settings)
+        self._readings, self._verdict = Readings(), Verdict()
+        self._states: dict[str, str] = {}
+        self._sensed_at = self._reported_at = -math.inf
+        self._reported: object = None
+
+    def accept_commands(self) -> None:
+        if self._mqtt:
+            self._mqtt.on_command = self._command
+
+    def controls(self) -> Controls:
+        if time.monotonic() - self._sensed_at >= HEALTH_S:
+            self._sensed_at, self._readings = time.monotonic(), read_sensors(self._settings.governor.battery_file)
+            before, self._verdict = self._verdict, govern(self._readings, self._settings.governor, self._verdict)
+            if _stage(before) != _stage(self._verdict):
+                log.warning("Governor: %s", self._verdict.why or "back to full speed")
+        states = self._switches.states()
+        for name, state in states.items():
+            if self._mqtt and state != self._states.get(name):
+                self._mqtt.retain(self._mqtt.topic(f"control/{name}/state"), state)
+        self._states = states
+        return self._switches.controls(self._verdict)
+
+    def show(self, frame: Frame, controls: Controls) -> None:
+        if controls.preview and self._mqtt:
+            self._mqtt.publish_live(self._mqtt.topic(PREVIEW), preview_jpeg(frame))
+
+    def attend(self, t_s: float, camera: Camera | None = None) -> None:
+        """After each frame, and each wait for one. Reaching this is what shows that inference has not hung."""
+        condition = (camera and (camera.state, camera.problem), _stage(self._verdict))
+        if condition != self._reported or time.monotonic() - self._reported_at >= HEALTH_S:
+            self._reported, self._reported_at = condition, time.monotonic()
+            self.report_health(t_s, camera)
+        camera_hung = camera and camera.state != "released" and time.monotonic() - camera.advanced_at > _CAMERA_HUNG_S
+        if not camera_hung and (self._mqtt is None or self._mqtt.courier.is_alive):
+            self.notifier.feed()
+
+    def report_health(self, t_s: float, camera: Camera | None = None) -> None:
+        self._reporter.health(t_s, **self.meter.read(camera, self._readings, self._verdict.why))
+        self._reporter.flush()
+
+    def _command(self, name: str, payload: bytes) -> None:
+        self._switches.command(name, payload)
+        # Answer even if nothing changed, so that a switch which was refused springs back.
+        self._states = {other: state for other, state in self._states.items() if other != name}
+
+
+def _stage(verdict: Verdict) -> tuple[bool, bool, bool]:
+    return verdict.share < 1, verdict.share == 0, verdict.halt is not None

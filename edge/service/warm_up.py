@@ -1,0 +1,20 @@
+"""Runs every stage once, so that compiling and engine building are over before the first real frame."""
+
+import numpy as np
+
+from edge.activity.blocks import BLOCK_TICKS, fill_failed
+from edge.backends.contract import Backend
+from edge.bundle import Bundle
+from edge.capture.frame import FPS, Frame
+from edge.detection.motion import carry
+
+
+def warm_up(backend: Backend, bundle: Bundle, source_wh: tuple[int, int]) -> None:
+    if bundle.detector:
+        backend.prepare(bundle.detector.spec.letterbox(source_wh))
+    blank = Frame((np.zeros((64, 64), np.uint8),) * 3)
+    backend.flow(backend.load(blank), None)
+    flow = backend.flow(backend.load(blank), 1 / FPS)
+    carry(np.zeros((1, 4)), flow.vectors, 1, 1)
+    vectors = fill_failed(np.array([flow.vectors] * BLOCK_TICKS), np.array([flow.valid] * BLOCK_TICKS))
+    backend.classify(bundle.activity.spec.scaling.block(vectors))

@@ -1,0 +1,54 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.support import SHARED, Broker, command
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    """No test sees the user's outbox, pause or downloads, or another test's."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache-home"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the real data in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(shared):
+    return shared / "darknet/yolov3-tiny.weights"
+
+
+@pytest.fixture(scope="session")
+def tiny_bundle(tiny_weights, tmp_path_factory):
+    """The official tiny weights in INT8, with the starter model."""
+    folder = tmp_path_factory.mktemp("tiny") / "bundle"
+    subprocess.run(command("edge-export", "--int8", "--weights", tiny_weights, "--out", folder), check=True)
+    return folder
+
+
+@pytest.fixture
+def make_broker():
+    """Starts real Mosquitto on loopback, with these lines added to its configuration."""
+    brokers = []
+
+    def make(*lines):
+        brokers.append(Broker(*lines))
+        return brokers[-1]
+
+    yield make
+    for broker in brokers:
+        broker.close()
+
+
+@pytest.fixture
+def broker(make_broker):
+    return make_broker()
