@@ -9,12 +9,11 @@ import numpy as np
 
 from edge.activity.stacking import MIN_DETAIL
 from edge.backends.cpu.flow import GridFlow
-from edge.backends.cpu.pixels import flow_picture, rgb_picture
+from edge.backends.cpu.pixels import flow_picture, shrunk
 from edge.capture.frame import Frame
-from edge.capture.photos import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_under, frame_from_bgr, read_photo
+from edge.capture.photos import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_under, read_photo
 from edge.capture.video import VideoFile
 from edge.console import progress
-from edge.detection.letterbox import Letterbox
 from edge.errors import EdgeError
 
 MIN_FRAMES, MAX_FRAMES = 8, 160
@@ -38,7 +37,7 @@ def choose_frames(sources: Sequence[Path], long_side: int) -> ChosenFrames:
         seen += 1
         picture = flow_picture(frame)
         if GridFlow()(picture, None).detail >= MIN_DETAIL:
-            frames.append(_shrunk(frame, long_side))
+            frames.append(shrunk(frame, long_side))
             thumbnails.append(cv2.resize(picture, (32, 18), interpolation=cv2.INTER_AREA).ravel())
     varied = _most_varied(np.array(thumbnails, np.float32)) if frames else []
     if len(varied) < MIN_FRAMES:
@@ -67,11 +66,6 @@ def _candidates(sources: Sequence[Path]) -> Iterator[Frame]:
                 yield read_photo(file)
             else:
                 yield from VideoFile(file).spread(max(_CANDIDATES // 2 // videos, 2))
-
-
-def _shrunk(frame: Frame, long_side: int) -> Frame:
-    size_wh = Letterbox(frame.size_wh, (long_side, long_side)).picture_wh
-    return frame_from_bgr(cv2.cvtColor(rgb_picture(frame, size_wh), cv2.COLOR_RGB2BGR))
 
 
 def _most_varied(thumbnails: np.ndarray) -> list[int]:

@@ -2,10 +2,9 @@
 
 import contextlib
 import logging
-import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from edge.backends.choice import open_backend
@@ -26,13 +25,14 @@ from edge.service.file_loop import run_recordings
 from edge.service.health import HealthMeter
 from edge.service.live_loop import run_live
 from edge.service.notify import Notifier
+from edge.service.shutdown import Shutdown
 from edge.service.state import claim_state_folder
 from edge.service.supervisor import Supervisor
 from edge.service.warm_up import warm_up
 
 log = logging.getLogger(__name__)
 
-_FAREWELL_S = 1.0
+_FAREWELL_S = 0.7
 
 
 def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock | None = None) -> None:
@@ -58,7 +58,8 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock
         detector = f"the {bundle.detector.spec.precision} detector" if bundle.detector else "no detector"
         log.info("Device %s, backend %s, bundle %s with %s", settings.device_id, backend.name, bundle.hash, detector)
 
-        stopping = stack.enter_context(_stop_on_signal(notifier))
+        shutdown = stack.enter_context(Shutdown(notifier))
+        stopping = shutdown.stopping
         mqtt = stack.enter_context(contextlib.closing(MqttSink(settings, clock))) if settings.mqtt.url else None
         labels = bundle.detector.spec.labels if bundle.detector else []
         reporter = Reporter(settings.device_id, bundle.hash, labels, settings.tags, [*sinks, *filter(None, [mqtt])])
@@ -67,6 +68,7 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock
         if live or settings.realtime:
             supervisor.accept_commands()
         if mqtt:
+            shutdown.last_words = mqtt.close
             mqtt.start()
         notifier.send("READY=1")
 
@@ -96,20 +98,3 @@ def _deliver(mqtt: MqttSink, stopping: threading.Event, must: bool) -> None:
     if must:
         raise EdgeError(message)
     log.info("%s", message)
-
-
-@contextlib.contextmanager
-def _stop_on_signal(notifier: Notifier) -> Iterator[threading.Event]:
-    stopping = threading.Event()
-
-    def stop(*_: object) -> None:
-        notifier.send("STOPPING=1")
-        # From another thread, since this may have interrupted a wait that holds the event's lock.
-        threading.Thread(target=stopping.set).start()
-
-    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stopping
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -59,6 +59,8 @@ class DetectorSpec(Spec):
 
     long_side: Side
     pinned_wh: tuple[Side, Side] | None = None
+    parameters: int | None = None
+    flops_per_pixel: float | None = None
 
     def letterbox(self, source_wh: tuple[int, int]) -> Letterbox:
         return Letterbox(source_wh, self.pinned_wh or input_size(source_wh, self.long_side))

@@ -123,6 +123,20 @@ def outbox(
     act(settings, tools.Choice(since, until, kind and kind.value, waiting))
 
 
+@app.command()
+def install(
+    bundle: options.BundleFolder = None,
+    source: Annotated[str | None, Option(help="For a new configuration.  [default: csi://0]")] = None,
+    mqtt: options.Mqtt = None,
+    root: Annotated[Path, Option(metavar="DIR", help="Install into a mounted image instead.")] = Path("/"),
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be done.")] = False,
+) -> None:
+    """Set up the systemd service, check it, and start it. It keeps an existing configuration."""
+    from edge.service.install import Installer
+
+    Installer(root, dry_run).install(bundle, source, mqtt)
+
+
 def _set_pause(settings: "Settings", paused: bool) -> None:
     from edge.service.pause import Pause
 

@@ -4,7 +4,6 @@ import difflib
 import hashlib
 import os
 import socket
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,13 +23,8 @@ from pydantic import (
 
 from edge.capture.frame import FPS
 from edge.errors import EdgeError
-from edge.files import read_text
+from edge.files import read_toml
 from edge.messages import DEVICE_PATTERN
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 _ENV_PREFIX = "EDGE_"
 # A board's own serial comes first, since rigs cloned from one SD card share the machine id.
@@ -169,10 +163,7 @@ class Settings(_Table):
 
 def load_settings(file: Path | None = None, flags: Mapping[str, Any] | None = None) -> Settings:
     """`flags` are keyed like `mqtt.url`. Those that are None were not given."""
-    try:
-        values = tomllib.loads(read_text(file, limit_mb=1)) if file else {}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise EdgeError(f"{file} is not valid TOML: {error}.") from error
+    values = read_toml(file) if file else {}
     if file:
         _anchor_paths(values, Settings, file.parent)
     origins = {}

@@ -1,10 +1,17 @@
 """Reading what users saved, and writing so that a power cut leaves the old file or the new."""
 
 import os
+import sys
 import uuid
 from pathlib import Path
+from typing import Any
 
 from edge.errors import EdgeError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 MEGABYTE = 1_000_000
 
@@ -24,11 +31,18 @@ def read_text(path: Path, limit_mb: int) -> str:
         raise EdgeError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, limit_mb=1))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise EdgeError(f"{path} is not valid TOML: {error}.") from error
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        with draft.open("wb") as file:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

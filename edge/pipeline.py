@@ -67,6 +67,11 @@ class Pipeline:
         self._last: _Measured | None = None
         self._checkpointed_s = self._announced_s = -math.inf
 
+    def prepare(self, size_wh: tuple[int, int]) -> None:
+        """A source of a new shape can need a new engine, which takes minutes to build."""
+        if self._bundle.detector:
+            self._backend.prepare(self._bundle.detector.spec.letterbox(size_wh))
+
     def push(self, frame: Frame, controls: Controls) -> None:
         if self._steps.last_s is not None and frame.t_s - self._steps.last_s > BREAK_S:
             self.idle(frame.t_s, "no camera")

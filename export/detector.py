@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 from calibration.frames import WHAT_TO_RECORD, ChosenFrames, choose_frames
@@ -13,9 +12,8 @@ from calibration.half_precision import to_fp16
 from calibration.judging import Judge, latency_ms
 from calibration.plans import Plan
 from calibration.search import find_plan, summary
-from edge.backends.cpu.pixels import detector_picture
+from edge.backends.cpu.pixels import network_input
 from edge.bundle import DetectorSpec, Measured, Model, Precision
-from edge.detection.letterbox import STRIDE
 from edge.errors import EdgeError
 from edge.files import MEGABYTE
 from export.onnx_graphs import detector_graph
@@ -39,14 +37,7 @@ class DetectorChoices:
 
 
 def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model[DetectorSpec], Plan | None]:
-    net = detector.network.cfg.net
-    long_side = max(choices.pinned_wh or (net.width, net.height))
-    spec = DetectorSpec(
-        labels=detector.labels,
-        precision=choices.precision,
-        long_side=-(-long_side // STRIDE) * STRIDE,
-        pinned_wh=choices.pinned_wh,
-    )
+    spec = detector.spec(choices.precision, choices.pinned_wh)
     sources = list(choices.calibrate or filter(None, [detector.own_pictures]))
     if choices.precision == "int8" and not sources and not detector.is_official_tiny:
         raise EdgeError(f"INT8 needs real pictures to find these weights' ranges. {WHAT_TO_RECORD}")
@@ -56,9 +47,7 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
     plan = None
     if choices.precision == "int8" and frames and judge:
         log.info("Calibrating on %d frames", len(frames.calibration))
-        plan = find_plan(
-            original, [_as_input(detector_picture(f, spec.letterbox(f.size_wh))) for f in frames.calibration], judge
-        )
+        plan = find_plan(original, [network_input(f, spec.letterbox(f.size_wh)) for f in frames.calibration], judge)
         graph, measured = plan.apply(original), plan.measured
     else:
         if choices.precision == "int8":
@@ -72,10 +61,6 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
     }
     spec.measured = (measured or Measured(method="not compared")).model_copy(update=cost)
     return Model.of(spec, content), plan
-
-
-def _as_input(picture: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(picture.transpose(2, 0, 1)[None]) / np.float32(255)
 
 
 def _judge(spec: DetectorSpec, frames: ChosenFrames | None, choices: DetectorChoices) -> Judge | None:

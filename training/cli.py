@@ -201,7 +201,7 @@ def _intervals(data: Path, labels: str | None, renames: list[str] | None, tier: 
     pairs = [list(map(tidy_label, rename.split("="))) for rename in renames or []]
     if any(len(pair) != 2 or not all(pair) for pair in pairs):
         raise EdgeError("--rename takes OLD=NEW, as in --rename sitting=stationary.")
-    return relabel(find_intervals(data, tier), labels, {old: new for old, new in pairs})
+    return relabel(find_intervals(data, tier), labels, {pair[0]: pair[1] for pair in pairs})
 
 
 def _dataset(data: Path, pictures: Path | None, classes: str | None) -> "Dataset":

@@ -18,10 +18,6 @@ log = logging.getLogger(__name__)
 SAVE_EVERY_S = 30.0
 
 
-def training_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def save_tensors(path: Path, content: dict[str, Any]) -> None:
     buffer = io.BytesIO()
     torch.save(content, buffer)

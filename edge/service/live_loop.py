@@ -10,7 +10,7 @@ _POLL_S = 0.2
 
 
 def run_live(camera: Camera, pipeline: Pipeline, supervisor: Supervisor, zero_s: float) -> None:
-    last_frame_s = 0.0
+    last_frame_s, size_wh = 0.0, None
     try:
         while not supervisor.stopping.is_set():
             controls = supervisor.controls()
@@ -19,6 +19,9 @@ def run_live(camera: Camera, pipeline: Pipeline, supervisor: Supervisor, zero_s:
                 pipeline.idle(time.monotonic() - zero_s, controls.halt)
                 supervisor.stopping.wait(_POLL_S)
             elif frame := camera.read(_POLL_S):
+                if frame.size_wh != size_wh:
+                    with supervisor.notifier.busy():
+                        pipeline.prepare(size_wh := frame.size_wh)
                 pipeline.push(frame, controls)
                 supervisor.meter.latencies_s.append(time.monotonic() - zero_s - frame.t_s)
                 supervisor.show(frame, controls)

@@ -81,7 +81,7 @@ def relabel(intervals: list[Interval], labels: str | None, renames: Mapping[str,
         )
     if UNKNOWN in wanted:
         raise EdgeError(
-            f"`{UNKNOWN}` is what the rig says when it cannot tell. Leave it out with --labels, or --rename it."
+            f"`{UNKNOWN}` is what the rig says when it cannot tell. Use --labels or --rename."
         )
     return [interval for interval in intervals if interval.label in wanted]
 

@@ -1,19 +1,21 @@
 """Fits the activity network to examples."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import torch
 from torch.nn import functional
+from torch.optim.lr_scheduler import ConstantLR
 
 from edge.activity.blocks import BLOCK_TICKS
 from edge.console import progress
 from edge.errors import EdgeError
 from training.activity.checkpoint import LEVELS, Examples
 from training.activity.network import ActivityNet
-from training.resuming import Resumable, training_device
+from training.hardware import mixed_precision, training_device
+from training.resuming import Resumable
+from training.schedule import warm_then_cosine
 
 Layers = Literal["all", "head", "last"]
 _MIRROR_SIGNS = torch.tensor([-1, 1] * BLOCK_TICKS, dtype=torch.int8)[:, None, None]
@@ -49,7 +51,7 @@ def fit(network: ActivityNet, examples: Examples, odds: torch.Tensor, recipe: Re
     device = training_device()
     network.to(device).train()
     optimiser = _optimiser(network, recipe)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_share(step, recipe))
+    schedule = ConstantLR(optimiser, 1.0) if recipe.is_paper else warm_then_cosine(optimiser, recipe.iterations)
     job = f"{recipe} {examples.labels.bincount().tolist()} {examples.blocks[:: len(examples) // 50 + 1].sum()}"
     saved = Resumable(out, job, network=network, optimiser=optimiser, schedule=schedule)
     done = saved.resume()
@@ -63,9 +65,11 @@ def fit(network: ActivityNet, examples: Examples, odds: torch.Tensor, recipe: Re
             if pooled is None:
                 blocks = examples.blocks[chosen]
                 blocks[flip == 1] = mirrored(blocks[flip == 1])
-                logits = network(blocks.to(device).float().div_(LEVELS))
+                with mixed_precision(device):
+                    features = network.pooled_c1(blocks.to(device).float().div_(LEVELS))
             else:
-                logits = network.from_pooled(pooled[flip, chosen])
+                features = pooled[flip, chosen]
+            logits = network.from_pooled(features.float())
             smoothing = 0.0 if recipe.is_paper else 0.03
             loss = functional.cross_entropy(logits, examples.labels[chosen].to(device), label_smoothing=smoothing)
             if not loss.isfinite():
@@ -91,11 +95,6 @@ def _optimiser(network: ActivityNet, recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.is_paper:
         return torch.optim.SGD(groups, momentum=_CAFFE["momentum"], weight_decay=_CAFFE["weight_decay"])
     return torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
-
-
-def _rate_share(step: int, recipe: Recipe) -> float:
-    done = (step + 1) / (recipe.iterations + 1)
-    return 1.0 if recipe.is_paper else min(done / 0.08, 1) * (1 + math.cos(math.pi * done)) / 2
 
 
 @torch.no_grad()

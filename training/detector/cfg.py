@@ -1,5 +1,6 @@
 """Reads and writes Darknet cfg and names files."""
 
+import itertools
 import typing
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,16 @@ class Cfg:
     @property
     def classes(self) -> int:
         return self.heads[0].classes
+
+    def feeds_head(self, index: int) -> bool:
+        return any(isinstance(layer, Yolo) for layer in self.layers[index + 1 : index + 2])
+
+    def with_classes(self, classes: int) -> "Cfg":
+        layers = [layer.model_copy() for layer in self.layers]
+        for above, head in itertools.pairwise(layers):
+            if isinstance(head, Yolo) and isinstance(above, Convolutional):
+                head.classes, above.filters = classes, len(head.anchors_wh) * (5 + classes)
+        return Cfg(self.net.model_copy(), layers, self.name)
 
     def fault(self, layer: Section, problem: str) -> EdgeError:
         return EdgeError(f"{self.name}, line {layer.line}: {problem}.")

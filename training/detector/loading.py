@@ -7,10 +7,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from edge.bundle import MAX_INPUT_SIDE, DetectorSpec, Precision
+from edge.detection.letterbox import STRIDE
 from edge.errors import EdgeError, first_problem
 from edge.files import read_text
 from training.detector.architectures import built_in
-from training.detector.cfg import read_cfg, read_names
+from training.detector.cfg import Cfg, read_cfg, read_names
 from training.detector.coco_labels import COCO_LABELS
 from training.detector.network import Darknet
 from training.detector.official import is_official, official_weights
@@ -37,6 +39,20 @@ class Detector:
     own_pictures: Path | None = None
     """Some of the pictures that it was trained on."""
 
+    def spec(self, precision: Precision, pinned_wh: tuple[int, int] | None = None) -> DetectorSpec:
+        net = self.network.cfg.net
+        long_side = -(-max(pinned_wh or (net.width, net.height)) // STRIDE) * STRIDE
+        if long_side > MAX_INPUT_SIDE:
+            raise self.network.cfg.fault(net, f"the input is {long_side} pixels; the limit is {MAX_INPUT_SIDE}")
+        return DetectorSpec(
+            labels=self.labels,
+            precision=precision,
+            long_side=long_side,
+            pinned_wh=pinned_wh,
+            parameters=self.network.parameter_count,
+            flops_per_pixel=self.network.flops_per_pixel,
+        )
+
 
 def load_detector(
     name: str, cfg_file: Path | None = None, weights: Path | None = None, names_file: Path | None = None
@@ -61,14 +77,18 @@ def load_detector(
     weights = weights or official_weights(name)
     network = Darknet(cfg).eval()
     load_weights(network, weights)
-    is_official_tiny = is_official(weights, "tiny")
-    if is_official_tiny and cfg.heads[-1].mask == [0, 1, 2]:
+    return Detector(network, labels or COCO_LABELS, correct_tiny_mask(cfg, weights, cfg_file is not None), own_pictures)
+
+
+def correct_tiny_mask(cfg: Cfg, weights: Path, is_users: bool) -> bool:
+    """The official tiny weights were trained with other anchors than their cfg says. Says if these are they."""
+    if not is_official(weights, "tiny"):
+        return False
+    if cfg.heads[-1].mask == [0, 1, 2]:
         cfg.heads[-1].mask = [1, 2, 3]
-        if cfg_file:
-            log.warning(
-                "Using mask=1,2,3 for the second head, as the official weights were trained, not the cfg's 0,1,2"
-            )
-    return Detector(network, labels or COCO_LABELS, is_official_tiny, own_pictures)
+        if is_users:
+            log.warning("Using mask=1,2,3 in the last [yolo], not 0,1,2: the official weights were trained with that")
+    return True
 
 
 def _read_run(folder: Path) -> Run:

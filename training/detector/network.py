@@ -64,9 +64,27 @@ class Darknet(nn.Module):
     def conv_blocks(self) -> dict[int, ConvBlock]:
         return {int(index): block for index, block in self.blocks.items() if isinstance(block, ConvBlock)}
 
+    @property
+    def head_blocks(self) -> dict[int, ConvBlock]:
+        """The convolutions whose filters depend on the number of classes."""
+        return {index: block for index, block in self.conv_blocks.items() if self.cfg.feeds_head(index)}
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+    @property
+    def flops_per_pixel(self) -> float:
+        """A multiply and an add for each weight at each cell, as Darknet counts them."""
+        return sum(
+            2 * block.conv.weight.numel() / self.strides[index] ** 2 for index, block in self.conv_blocks.items()
+        )
+
     def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        decoded = [decode(raw, head) for raw, head in zip(self.raw_heads(image), self.heads, strict=True)]
-        return torch.cat([boxes for boxes, _ in decoded], 1), torch.cat([scores for _, scores in decoded], 1)
+        raws = self.raw_heads(image)
+        boxes = [decode_boxes(raw, head) for raw, head in zip(raws, self.heads, strict=True)]
+        scores = [(raw[..., 5:].sigmoid() * raw[..., 4:5].sigmoid()).flatten(1, 3) for raw in raws]
+        return torch.cat(boxes, 1), torch.cat(scores, 1)
 
     def raw_heads(self, image: torch.Tensor) -> list[torch.Tensor]:
         """For each head, (batch, rows, columns, anchors, 5 + classes) logits."""
@@ -133,16 +151,15 @@ class Darknet(nn.Module):
         return self._channels[source], self.strides[source]
 
 
-def decode(raw: torch.Tensor, head: Head) -> tuple[torch.Tensor, torch.Tensor]:
-    """One head's logits as (batch, N, 4) corners in input pixels and (batch, N, classes) scores."""
+def decode_boxes(raw: torch.Tensor, head: Head) -> torch.Tensor:
+    """One head's logits as (batch, N, 4) corners in input pixels."""
     rows, columns = (torch.arange(side, device=raw.device).float() for side in raw.shape[1:3])
     along_x, along_y = torch.eye(2, device=raw.device)
     cells = columns[:, None, None] * along_x + rows[:, None, None, None] * along_y
     reach = head.section.scale_x_y
     centres = (raw[..., :2].sigmoid() * reach + (cells - (reach - 1) / 2)) * head.stride
     halves = raw[..., 2:4].exp() * (torch.tensor(head.section.anchors_wh, device=raw.device) / 2)
-    scores = raw[..., 5:].sigmoid() * raw[..., 4:5].sigmoid()
-    return torch.cat([centres - halves, centres + halves], -1).flatten(1, 3), scores.flatten(1, 3)
+    return torch.cat([centres - halves, centres + halves], -1).flatten(1, 3)
 
 
 def _max_pool(x: torch.Tensor, size: int, stride: int) -> torch.Tensor:

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from edge.backends.cpu.pixels import rgb_picture
+from edge.backends.cpu.pixels import shrunk
 from edge.capture.frame import Frame
-from edge.capture.photos import frame_from_bgr, read_photo
+from edge.capture.photos import read_photo
 from edge.detection.boxes import areas
-from edge.detection.letterbox import Letterbox
 from edge.errors import EdgeError
 from training.detector.scores import Truth
 
@@ -43,22 +41,16 @@ class Sample:
     """The size of the picture in the boxes' units, if those are not its pixels."""
     labels: Sequence[str] = field(default=(), repr=False)
 
-    def read(self, long_side: int) -> tuple[np.ndarray, Truth]:
-        """The RGB picture, shrunk to the long side if it is larger, with its boxes clipped to it."""
-        frame = read_photo(self.picture)
-        side = min(long_side, max(frame.size_wh))
-        size_wh = Letterbox(frame.size_wh, (side, side)).picture_wh
-        scale = np.tile(np.divide(size_wh, self.span_wh or frame.size_wh), 2)
-        xyxy = (np.array([box.xyxy for box in self.annotations], float).reshape(-1, 4) * scale).clip(0, size_wh * 2)
+    def load(self, long_side: int) -> tuple[Frame, Truth]:
+        """The picture, shrunk to the long side if it is larger, with its boxes clipped to it."""
+        original = read_photo(self.picture)
+        frame = shrunk(original, long_side)
+        scale = np.tile(np.divide(frame.size_wh, self.span_wh or original.size_wh), 2)
+        xyxy = np.array([box.xyxy for box in self.annotations], float).reshape(-1, 4) * scale
+        xyxy = xyxy.clip(0, frame.size_wh * 2)
         classes = np.array([self.labels.index(box.label) for box in self.annotations], int)
         ignored, inside = np.array([box.ignored for box in self.annotations], bool), areas(xyxy) > 0
-        return rgb_picture(frame, size_wh), Truth(xyxy[inside], classes[inside], ignored[inside])
-
-    def load(self, long_side: int) -> tuple[Frame, Truth]:
-        if self.span_wh is None and max((frame := read_photo(self.picture)).size_wh) <= long_side:
-            return frame, self.read(long_side)[1]
-        picture, truth = self.read(long_side)
-        return frame_from_bgr(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)), truth
+        return frame, Truth(xyxy[inside], classes[inside], ignored[inside])
 
 
 @dataclass(frozen=True)
@@ -85,9 +77,8 @@ class Dataset:
         known = {label_key(label): label for label in labels}
         names = {label: known[label_key(label)] for label in self.labels if label_key(label) in known}
         if not names:
-            raise EdgeError(
-                f"The data's labels ({', '.join(self.labels[:5])}) are none of the detector's ({', '.join(labels[:5])})."
-            )
+            theirs, ours = (", ".join(names[:5]) for names in (self.labels, labels))
+            raise EdgeError(f"The data's labels ({theirs}) are none of the detector's ({ours}).")
         return self.renamed(names, labels)
 
     def split(self, held_out: Sequence[str]) -> tuple["Dataset", "Dataset"]:

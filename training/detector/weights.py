@@ -9,7 +9,6 @@ import torch
 from edge.errors import EdgeError
 from edge.files import read_bytes, write_atomically
 from training.detector.network import ConvBlock, Darknet
-from training.detector.sections import Yolo
 
 MAX_WEIGHTS_MB = 2000
 
@@ -18,7 +17,7 @@ def load_weights(network: Darknet, path: Path, allow_backbone: bool = False) -> 
     """Fills the network and gives the layers filled. A backbone file covers only the first of them."""
     values = _read_values(path)
     blocks = network.conv_blocks
-    ends = np.cumsum([sum(map(torch.numel, stored_tensors(block))) for block in blocks.values()])
+    ends = _block_ends(network)
     if len(values) != ends[-1] and not (allow_backbone and len(values) in ends):
         raise EdgeError(_mismatch(network, path, len(values), int(ends[-1])))
     if not np.isfinite(values).all():
@@ -32,6 +31,11 @@ def load_weights(network: Darknet, path: Path, allow_backbone: bool = False) -> 
     return filled
 
 
+def classes_in(path: Path, network: Darknet) -> int | None:
+    """How many classes the network would need for the file to fit it, if any number would do."""
+    return _classes_for(network, len(_read_values(path)))
+
+
 def save_weights(network: Darknet, path: Path) -> None:
     tensors = (tensor for block in network.conv_blocks.values() for tensor in stored_tensors(block))
     values = (tensor.detach().cpu().numpy().astype("<f4").tobytes() for tensor in tensors)
@@ -43,6 +47,19 @@ def stored_tensors(block: ConvBlock) -> list[torch.Tensor]:
     norm = block.norm
     leading = [norm.bias, norm.weight, norm.running_mean, norm.running_var] if norm else [block.conv.bias]
     return [tensor for tensor in (*leading, block.conv.weight) if tensor is not None]
+
+
+def _block_ends(network: Darknet) -> np.ndarray:
+    return np.cumsum([sum(map(torch.numel, stored_tensors(block))) for block in network.conv_blocks.values()])
+
+
+def _classes_for(network: Darknet, values: int) -> int | None:
+    classes = network.cfg.classes
+    per_class = sum(sum(map(torch.numel, stored_tensors(block))) for block in network.head_blocks.values()) // (
+        5 + classes
+    )
+    extra, remainder = divmod(values - int(_block_ends(network)[-1]), per_class or 1)
+    return classes + extra if per_class and not remainder and classes + extra > 0 else None
 
 
 def _read_values(path: Path) -> np.ndarray:
@@ -60,14 +77,7 @@ def _read_values(path: Path) -> np.ndarray:
 
 def _mismatch(network: Darknet, path: Path, found: int, needed: int) -> str:
     cfg = network.cfg
-    per_class = sum(
-        len(layer.anchors_wh) * (block.conv.in_channels + 1)
-        for index, block in network.conv_blocks.items()
-        if index + 1 < len(cfg.layers) and isinstance(layer := cfg.layers[index + 1], Yolo)
-    )
-    extra_classes, remainder = divmod(found - needed, per_class or 1)
-    if per_class and not remainder and cfg.classes + extra_classes > 0:
-        classes = cfg.classes + extra_classes
+    if classes := _classes_for(network, found):
         return f"{path} has {classes} classes, but {cfg.name} has {cfg.classes}. Give its own --cfg and --names."
     fault = "is cut short" if found < needed else "is too long"
     return (

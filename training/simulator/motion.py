@@ -37,7 +37,7 @@ class Motion:
 
 def static(dice: Dice) -> Motion:
     motion = Motion("fixed", dice.between(-20, 60))
-    if dice.chance(0.15):  # a knock on the table
+    if dice.chance(0.08):  # a knock on the table
         motion.looking += dice.band(3, 12) * np.abs(dice.bursts(0.3, dice.scale(0.02, 0.3), 0.3))
     return motion
 
@@ -49,6 +49,7 @@ def stationary(dice: Dice) -> Motion:
     breath = np.sin(2 * np.pi * dice.between(0.18, 0.4) * TIMES_S + dice.between(0, 7))[:, None]
     motion.looking += breath * [dice.scale(0.15, 1.0), 0.05, 0.05] + dice.band(1, 6) * dice.scale(0.05, 0.4)
     motion.sway += breath * [0, 0.002, dice.scale(0.001, 0.005)]
+    motion.looking += dice.bursts(1.2, dice.scale(0.01, 0.12), 0.3)  # pulse, swallowing, a moving thumb
     fidgeting = np.exp(dice.band(0.1, 0.7, 1) * dice.between(0.2, 0.8))
     motion.looking += dice.band(0.2, dice.between(1, 4)) * fidgeting * restlessness * dice.scale(1.5, 7) * [1, 1, 0.7]
     motion.sway += dice.band(0.15, 1) * fidgeting * restlessness * dice.scale(0.005, 0.05) * [1, 0.4, 1]
@@ -65,7 +66,7 @@ def stationary(dice: Dice) -> Motion:
 
 
 def walking(dice: Dice) -> Motion:
-    motion = Motion(_mount(dice, head=0.5, chest=0.15), dice.between(-8, 25 if dice.chance(0.7) else 50))
+    motion = Motion(_mount(dice, head=0.5, chest=0.15), dice.between(-8, 25 if dice.chance(0.6) else 60))
     speed = dice.between(0.4, 1.0) if dice.chance(0.45) else dice.between(0.9, 1.8)
     pace = (1 + dice.band(0.1, 0.5, 1) * dice.between(0.03, 0.35 if speed < 1 else 0.12)).clip(0.1)
     _gait(dice, motion, 1.2 + 0.45 * speed + dice.between(-0.2, 0.25), dice.between(0.007, 0.02) * speed**0.5, 1.0)
@@ -74,7 +75,7 @@ def walking(dice: Dice) -> Motion:
     slope = dice.sign() * dice.between(0.3, 0.7) if speed < 0.8 and dice.chance(0.2) else 0.0  # stairs
     motion.travel += speed * pace * [0, slope, 1]
     if dice.chance(0.65 if speed < 1 else 0.25):
-        motion.steering[:, 1] += dice.bursts(dice.scale(0.15, 0.6), dice.scale(15, 60), 1.4)[:, 0]
+        motion.steering[:, 1] += dice.bursts(dice.scale(0.15, 0.6), dice.scale(15, 90), dice.between(1.1, 2.2))[:, 0]
     motion.steering[:, 1] += dice.band(0.05, 0.4, 1)[:, 0] * dice.scale(0.5, 10)
     if dice.chance(0.8 if motion.mount == "head" else 0.3):
         _glance(dice, motion, per_s=dice.scale(0.2, 1.1), size_deg=dice.scale(3, 22))
@@ -98,7 +99,7 @@ def running(dice: Dice) -> Motion:
 
 
 def biking(dice: Dice) -> Motion:
-    motion = Motion(_mount(dice, head=0.6, chest=0.4), dice.between(0, 30), facing_deg=dice.rng.normal(0, 6))
+    motion = Motion(_mount(dice, head=0.6, chest=0.4), dice.between(-3, 25), facing_deg=dice.rng.normal(0, 6))
     motion.travel[:, 2] += dice.between(3, 9)
     balance = dice.band(0.15, 0.7, 1) * dice.scale(1.5, 8)
     motion.steering += balance * [0, 1, 0] + np.roll(balance, -RATE_HZ // 3) * [0, 0, 0.8]

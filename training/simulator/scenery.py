@@ -41,6 +41,8 @@ def random_scenery(dice: Dice, activity: str, motion: Motion) -> Scenery:
         _room(dice, scenery, motion, activity)
     else:
         _outdoors(dice, scenery, motion, activity)
+    if dice.chance({"static": 0.35, "stationary": 0.08}.get(activity, 0)):
+        scenery = _backdrop(dice, motion)
     if activity != "driving":
         _people(dice, scenery, motion, activity)
     if dice.chance({"static": 0.4, "stationary": 0.65, "walking": 0.15, "running": 0.25}.get(activity, 0)):
@@ -67,7 +69,7 @@ def _room(dice: Dice, scenery: Scenery, motion: Motion, activity: str) -> None:
 
 def _outdoors(dice: Dice, scenery: Scenery, motion: Motion, activity: str) -> None:
     on_wheels = activity == "biking"
-    scenery.plane((0, 1, 0), dice.between(1.1, 1.8), dice.between(0.25, 0.9) if on_wheels else dice.between(0.55, 1))
+    scenery.plane((0, 1, 0), dice.between(1.0, 1.7), dice.between(0.25, 0.9) if on_wheels else dice.between(0.55, 1))
     for side in (-1, 1):
         if dice.chance(0.75):
             scenery.plane((side, 0, 0), dice.scale(2.5 if on_wheels else 1.2, 20), 0.9, top=dice.scale(1, 15))
@@ -76,6 +78,21 @@ def _outdoors(dice: Dice, scenery: Scenery, motion: Motion, activity: str) -> No
         radius = dice.scale(0.4, 2.5)
         centre = np.array([dice.sign() * (radius + dice.scale(0.7, 8)), dice.between(-1, 1.3), dice.between(-5, 18)])
         scenery.ball(centre, -motion.travel, (radius, radius * dice.scale(0.6, 2.5), radius), 0.95)
+
+
+def _backdrop(dice: Dice, motion: Motion) -> Scenery:
+    """A plain surface that fills the view, such as a wall, a desk or a yard, with things crossing it."""
+    scenery = Scenery()
+    tilt, distance = np.radians(motion.tilt_deg), dice.scale(0.6, 6)
+    ahead = np.array([0, np.sin(tilt), np.cos(tilt)])
+    view = np.array([[1, 0, 0], [0, ahead[2], -ahead[1]], ahead])
+    scenery.plane(tuple(ahead), distance, dice.between(0.25, 0.7))
+    for is_moving in (True, dice.chance(0.5), False, False):
+        centre = np.array([*dice.rng.normal(0, 0.35, 2), 0.85]) @ view * distance
+        speed = dice.bursts(0.5, 0.3, 1.3) if dice.chance(0.5) else np.tile(dice.rng.normal(0, 0.3, 3), (SAMPLES, 1))
+        radii = tuple(distance * dice.scale(0.05, 0.22) for _ in range(3))
+        scenery.ball(centre, speed * [1, 1, 0.1] @ view * distance * is_moving, radii, 1.2)
+    return scenery
 
 
 def _road(dice: Dice, scenery: Scenery, motion: Motion) -> None:

@@ -37,7 +37,9 @@ def as_tracked(dice: Dice, lens: Lens, flow: np.ndarray, texture: np.ndarray, ro
     ):  # shadows, reflections and exposure changes, where there is too little texture to overrule them
         now_and_then = (dice.patches(2, 8)[..., :1, :1] - dice.between(0, 1)).clip(0)
         shift += dice.patches(5, 25, 2) * now_and_then * dice.scale(0.05, 1.5) * (0.9 - texture).clip(0)[:, None]
-    rough = _coarse_estimate(dice, shift, valid)
+    rough = _coarse_estimate(dice, shift, np.where(valid, texture.clip(0.2, 1.2) ** 4, 0))
+    # A cell with faint texture can pass for tracked while it merely stays near the coarse estimate.
+    valid &= texture + 0.15 * _noise(dice, _normal)[:, 0] > dice.between(0.2, 0.55)
     return fill_failed(np.where(valid[:, None], shift, rough) / _TO_PIXELS, valid)
 
 
@@ -65,16 +67,16 @@ def _pin_to_frame(dice: Dice, lens: Lens, shift: np.ndarray, speed: np.ndarray, 
     return shift
 
 
-def _coarse_estimate(dice: Dice, shift: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """What a failed cell inherits: the tracked cells around it, further off the fewer there are, and wrong in patches."""
-    weight = valid[:, None].astype(np.float32)
+def _coarse_estimate(dice: Dice, shift: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    """What a failed cell inherits: the motion of the strongest texture around it, wrong in patches."""
+    weight = texture[:, None].astype(np.float32)
     stack = np.concatenate([shift * weight, weight], 1)
     near, far = (_blur(sigma) @ stack @ _blur(sigma) for sigma in (1.5, 7.0))
     mixed = near + 0.05 * far
-    estimate = mixed[:, :2] / (mixed[:, 2:] + 1e-3)
+    estimate = mixed[:, :2] / (mixed[:, 2:] + 2e-4)
     size = np.abs(estimate).sum(1, keepdims=True)
     error = dice.patches(int(dice.rng.integers(4, 10)), BLOCK_TICKS - 1, 2)
-    return estimate * dice.between(0.6, 1) + error * (size * dice.scale(0.04, 0.35) + dice.scale(0.001, 0.08))
+    return estimate * dice.between(0.6, 1) + error * (size * dice.scale(0.04, 0.35) + dice.scale(0.001, 0.15))
 
 
 @functools.cache

@@ -21,11 +21,31 @@ def rgb_picture(frame: Frame, size_wh: tuple[int, int]) -> np.ndarray:
     return cv2.transform(yuv, frame.colour.to_rgb())
 
 
+def shrunk(frame: Frame, long_side: int) -> Frame:
+    """The frame itself if it is no larger, and otherwise an upright copy of that size."""
+    if max(frame.size_wh) <= long_side:
+        return frame
+    size_wh = Letterbox(frame.size_wh, (long_side, long_side)).picture_wh
+    return Frame(
+        tuple(_upright(plane, frame.quarter_turns, size_wh) for plane in frame.planes), frame.colour, 0, frame.t_s
+    )
+
+
+def jpeg(frame: Frame, quality: int) -> bytes:
+    bgr = cv2.cvtColor(rgb_picture(frame, frame.size_wh), cv2.COLOR_RGB2BGR)
+    return bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
+
+
 def detector_picture(frame: Frame, letterbox: Letterbox) -> np.ndarray:
     (left, top), (width, height) = letterbox.corner_xy, letterbox.picture_wh
     picture = np.full((*letterbox.input_wh[::-1], 3), PADDING_GREY, np.uint8)
     picture[top : top + height, left : left + width] = rgb_picture(frame, (width, height))
     return picture
+
+
+def network_input(frame: Frame, letterbox: Letterbox) -> np.ndarray:
+    """The same as a graph takes it: (1, 3, height, width) float32 in 0..1."""
+    return np.ascontiguousarray(detector_picture(frame, letterbox).transpose(2, 0, 1)[None]) / np.float32(255)
 
 
 def _upright(plane: np.ndarray, quarter_turns: int, size_wh: tuple[int, int]) -> np.ndarray:

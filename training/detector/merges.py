@@ -1,0 +1,33 @@
+"""Merges and drops classes, as a small TOML file says: `new = ["old", "other old"]`."""
+
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from edge.errors import EdgeError, first_problem
+from edge.files import read_toml
+from training.detector.samples import Dataset, label_key
+
+BUILT_IN = Path(__file__).with_name("class_sets")
+
+
+def merged(dataset: Dataset, name_or_file: str) -> Dataset:
+    """An empty list keeps the label of that name. Labels that the file does not mention are dropped."""
+    built_in = {path.stem: path for path in BUILT_IN.glob("*.toml")}
+    path = built_in.get(name_or_file, Path(name_or_file))
+    try:
+        classes = TypeAdapter(dict[str, list[str]]).validate_python(read_toml(path))
+    except ValidationError as error:
+        raise EdgeError(f'{path}: {first_problem(error)}. Write each class as new = ["old", "other"].') from error
+    owners: dict[str, str] = {}
+    for new, members in classes.items():
+        for member in members or [new]:
+            if owners.setdefault(label_key(member), new) != new:
+                raise EdgeError(f"{path} puts {member} in both {owners[label_key(member)]} and {new}.")
+    names = {label: owners[label_key(label)] for label in dataset.labels if label_key(label) in owners}
+    unknown = set(owners) - set(map(label_key, dataset.labels))
+    if not names or (unknown and name_or_file not in built_in):
+        raise EdgeError(
+            f"{path} names labels that the data does not have: {', '.join(sorted(unknown)[:10]) or 'none'}."
+        )
+    return dataset.renamed(names, list(classes))

@@ -1,0 +1,146 @@
+"""`edge-train detector`: builds the network to start from, fits it, and writes what `edge-export` reads."""
+
+import logging
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from edge.backends.cpu.pixels import jpeg
+from edge.errors import EdgeError
+from edge.files import write_atomically
+from training.detector.anchors import kmeans_anchors
+from training.detector.architectures import built_in
+from training.detector.cfg import Cfg, read_cfg
+from training.detector.coco_labels import COCO_LABELS
+from training.detector.fitting import Recipe, fit
+from training.detector.loading import (
+    CALIBRATION_FOLDER,
+    CFG_FILE,
+    RUN_FILE,
+    WEIGHTS_FILE,
+    Run,
+    correct_tiny_mask,
+    load_detector,
+)
+from training.detector.network import ConvBlock, Darknet
+from training.detector.official import official_weights
+from training.detector.samples import Dataset, Sample, label_key
+from training.detector.sections import Shortcut
+from training.detector.weights import classes_in, load_weights, save_weights
+
+log = logging.getLogger(__name__)
+
+_CALIBRATION_PICTURES = 128
+_ANCHOR_PICTURES = 1000
+_OBJECT_PRIOR = 0.01
+
+
+@dataclass(frozen=True)
+class Start:
+    architecture: str
+    cfg: Path | None
+    weights: str
+    """`coco`, `nothing`, a Darknet file, whole or a backbone, or an earlier run's folder."""
+    backbone_only: bool
+    spp_windows: tuple[int, int, int]
+    fit_anchors: bool
+
+
+def train_detector(data: Dataset, start: Start, recipe: Recipe, out: Path) -> None:
+    if not any(sample.annotations for sample in data.samples):
+        raise EdgeError("No boxes are left to train on. Hold out fewer videos.")
+    torch.manual_seed(recipe.seed)
+    source, filled, source_labels = _source(start)
+    cfg = source.cfg.with_classes(len(data.labels))
+    cfg.net.width = cfg.net.height = recipe.size
+    if start.fit_anchors:
+        _fit_anchors(cfg, data.samples, recipe)
+    network = Darknet(cfg)
+    pretrained = []
+    for index, block in network.conv_blocks.items():
+        known = source.conv_blocks[index] if index in filled else None
+        if index in network.head_blocks:
+            _start_head(block, data.labels, known, source_labels)
+        elif known:
+            block.load_state_dict(known.state_dict())
+            pretrained.append(index)
+    log.info("Training on %d pictures of %d classes", len(data.samples), len(data.labels))
+    fit(network, pretrained, data.samples, recipe, out)
+    _save(network, data, recipe, out)
+
+
+def _source(start: Start) -> tuple[Darknet, list[int], list[str]]:
+    """The network to copy from, its layers that have weights, and its labels."""
+    if Path(start.weights).is_dir():
+        earlier = load_detector(start.architecture, start.cfg, Path(start.weights))
+        network, filled, labels = earlier.network, list(earlier.network.conv_blocks), earlier.labels
+    else:
+        cfg = read_cfg(start.cfg) if start.cfg else built_in(start.architecture, spp_windows=start.spp_windows)
+        network, filled = Darknet(cfg), []
+        if start.cfg and start.weights == "coco":
+            raise EdgeError("--cfg needs --from with its weights, or --from nothing.")
+        if start.weights != "nothing":
+            path = official_weights(start.architecture) if start.weights == "coco" else Path(start.weights)
+            network = Darknet(cfg.with_classes(classes_in(path, network) or cfg.classes))
+            filled = load_weights(network, path, allow_backbone=True)
+            correct_tiny_mask(network.cfg, path, is_users=start.cfg is not None)
+        classes = network.cfg.classes
+        labels = COCO_LABELS if classes == len(COCO_LABELS) else [""] * classes
+    return network, [index for index in filled if not start.backbone_only or index <= _backbone_end(network)], labels
+
+
+def _backbone_end(network: Darknet) -> int:
+    """The last residual block, or in a network with none, the widest layer."""
+    shortcuts = [index for index, layer in enumerate(network.cfg.layers) if isinstance(layer, Shortcut)]
+    inner = {index: block for index, block in network.conv_blocks.items() if index not in network.head_blocks}
+    return max(shortcuts) if shortcuts else max(inner, key=lambda index: inner[index].conv.out_channels, default=-1)
+
+
+@torch.no_grad()
+def _start_head(block: ConvBlock, labels: list[str], known: ConvBlock | None, known_labels: list[str]) -> None:
+    """What an earlier head knew of boxes, objects and classes of the same name carries over."""
+    if block.conv.bias is None:
+        return
+    weight, bias = (tensor.unflatten(0, (-1, 5 + len(labels))) for tensor in (block.conv.weight, block.conv.bias))
+    weight *= 0.1
+    bias[:, :4], bias[:, 4], bias[:, 5:] = 0, math.log(_OBJECT_PRIOR), math.log(1 / (len(labels) - 0.95))
+    if known and known.conv.bias is not None:
+        places = {label_key(label): 5 + index for index, label in enumerate(known_labels)}
+        rows = dict(enumerate([*range(5), *(places.get(label_key(label)) for label in labels)]))
+        for new, old in ((weight, known.conv.weight), (bias, known.conv.bias)):
+            for row, old_row in rows.items():
+                if old_row is not None:
+                    new[:, row] = old.unflatten(0, (len(new), -1))[:, old_row]
+
+
+def _fit_anchors(cfg: Cfg, samples: list[Sample], recipe: Recipe) -> None:
+    sizes = []
+    for frame, truth in (sample.load(recipe.size) for sample in _spread(samples, _ANCHOR_PICTURES)):
+        sizes.append((truth.xyxy[:, 2:] - truth.xyxy[:, :2])[~truth.ignored] * recipe.size / max(frame.size_wh))
+    strides = [head.stride for head in Darknet(cfg).heads]
+    count = sum(len(head.anchors_wh) for head in cfg.heads)
+    anchors, first = kmeans_anchors(np.concatenate(sizes), count, recipe.seed), 0
+    for _, head in sorted(zip(strides, cfg.heads, strict=True), key=lambda pair: pair[0]):
+        head.mask = list(range(first, first + len(head.anchors_wh)))
+        head.anchors, head.num, first = anchors.ravel().tolist(), count, first + len(head.mask)
+    log.info("Anchors: %s", " ".join(f"{width:g}x{height:g}" for width, height in anchors))
+
+
+def _save(network: Darknet, data: Dataset, recipe: Recipe, out: Path) -> None:
+    for old in (out / CALIBRATION_FOLDER).glob("sample-[0-9][0-9][0-9].jpg"):
+        old.unlink()
+    for number, sample in enumerate(_spread(data.samples, _CALIBRATION_PICTURES)):
+        write_atomically(
+            out / CALIBRATION_FOLDER / f"sample-{number:03}.jpg", jpeg(sample.load(recipe.size)[0], quality=95)
+        )
+    save_weights(network, out / WEIGHTS_FILE)
+    write_atomically(out / CFG_FILE, network.cfg.text().encode())
+    write_atomically(out / RUN_FILE, Run(format=1, labels=data.labels).model_dump_json(indent=2).encode())
+    log.info("Saved %s. Make a bundle with: edge-export --int8 --weights %s", out, out)
+
+
+def _spread(samples: list[Sample], most: int) -> list[Sample]:
+    return samples[:: math.ceil(len(samples) / most)]
