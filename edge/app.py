@@ -16,6 +16,7 @@ from edge.clock import SystemClock
 from edge.config import Settings
 from edge.errors import EdgeError
 from edge.pipeline import Pipeline
+from edge.publish.home_assistant import HomeAssistant
 from edge.publish.jsonl import JsonLines
 from edge.publish.mqtt import MqttSink
 from edge.publish.sink import Sink
@@ -61,6 +62,8 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock
         shutdown = stack.enter_context(Shutdown(notifier))
         stopping = shutdown.stopping
         mqtt = stack.enter_context(contextlib.closing(MqttSink(settings, clock))) if settings.mqtt.url else None
+        if mqtt and settings.mqtt.home_assistant:
+            sinks.append(HomeAssistant(mqtt, settings.device_id))
         labels = bundle.detector.spec.labels if bundle.detector else []
         reporter = Reporter(settings.device_id, bundle.hash, labels, settings.tags, [*sinks, *filter(None, [mqtt])])
         pipeline = Pipeline(backend, bundle, settings, reporter, live)

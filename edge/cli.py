@@ -9,7 +9,10 @@ from typer import Argument, Option
 
 from edge import options
 from edge.console import new_app, run_app
+from edge.dashboard.cli import dashboard
+from edge.demo.cli import demo
 from edge.options import rig_settings
+from edge.report.cli import report
 
 if TYPE_CHECKING:
     from edge.config import Settings
@@ -135,6 +138,10 @@ def install(
     from edge.service.install import Installer
 
     Installer(root, dry_run).install(bundle, source, mqtt)
+
+
+for command in (demo, dashboard, report):
+    app.command()(command)
 
 
 def _set_pause(settings: "Settings", paused: bool) -> None:

@@ -1,0 +1,1 @@
+"""`edge dashboard`: a live page that knows rigs only by their public messages."""

@@ -1,0 +1,1 @@
+"""`edge demo`: a broker, the pipeline and the dashboard in one process."""

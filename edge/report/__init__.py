@@ -1,0 +1,1 @@
+"""`edge report`: recordings or JSON Lines as one HTML page."""
