@@ -11,6 +11,7 @@ from edge import options
 from edge.console import new_app, run_app
 from edge.dashboard.cli import dashboard
 from edge.demo.cli import demo
+from edge.diagnosis.cli import bench, doctor
 from edge.options import rig_settings
 from edge.report.cli import report
 
@@ -140,7 +141,7 @@ def install(
     Installer(root, dry_run).install(bundle, source, mqtt)
 
 
-for command in (demo, dashboard, report):
+for command in (demo, dashboard, report, doctor, bench):
     app.command()(command)
 
 

@@ -58,6 +58,7 @@ def export(
     from edge.files import write_atomically
     from export.activity import export_activity
     from export.detector import DetectorChoices, export_detector
+    from export.engines import build_engines
     from training.detector.loading import load_detector
 
     pinned_wh = parse_input_size(size) if size else None
@@ -71,8 +72,10 @@ def export(
             write_atomically(save_ranges, plan.model_dump_json().encode() + b"\n")
         _describe("Detector", detector_model.spec)
     _describe("Activity", activity_model.spec)
-    save_bundle(out, Bundle(activity_model, detector_model, out))
+    bundle = Bundle(activity_model, detector_model, out)
+    save_bundle(out, bundle)
     log.info("Wrote %s", out)
+    build_engines(bundle, out)
 
 
 def _describe(title: str, spec: "Spec") -> None:

@@ -1,0 +1,1 @@
+"""The backend for NVIDIA GPUs: CUDA kernels and TensorRT, driven through PyCUDA."""

@@ -1,0 +1,15 @@
+"""What a check of `edge doctor` concludes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    verdict: Literal["ok", "warning", "FAILED"]
+    detail: str
+    """For a warning or a failure, it ends with the remedy."""
+
+    def __str__(self) -> str:
+        return f"{self.verdict:<8} {self.subject:<9} {self.detail}"

@@ -1,0 +1,27 @@
+"""What this machine is and has installed."""
+
+import platform
+import re
+from importlib import metadata
+from pathlib import Path
+
+TEGRA_RELEASE = Path("/etc/nv_tegra_release")
+_BOARD = Path("/proc/device-tree/model")
+_PACKAGES = ("wearable-edge", "numpy", "av", "openvino", "pycuda")
+
+
+def is_jetson() -> bool:
+    return TEGRA_RELEASE.exists()
+
+
+def describe_machine() -> str:
+    board = _BOARD.read_text().strip("\0\n") if _BOARD.exists() else f"{platform.system()} on {platform.machine()}"
+    release = re.search(r"R(\d+).*?REVISION: ([\d.]+)", TEGRA_RELEASE.read_text()) if is_jetson() else None
+    return f"{board}, Jetson Linux {release[1]}.{release[2]}" if release else board
+
+
+def describe_versions() -> str:
+    installed = {name: found.version for name in _PACKAGES for found in metadata.distributions(name=name)}
+    return ", ".join(
+        f"{name} {version}" for name, version in {"Python": platform.python_version(), **installed}.items()
+    )

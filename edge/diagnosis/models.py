@@ -1,0 +1,92 @@
+"""Runs flow and the bundle's models on the built-in input, and judges the GPU's results by the CPU's."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.activity.blocks import BLOCK_TICKS
+from edge.backends.choice import has_tensorrt, open_cuda
+from edge.backends.contract import Backend
+from edge.backends.cpu.backend import CpuBackend
+from edge.backends.flow_field import FlowField
+from edge.bundle import Bundle
+from edge.capture.frame import FPS, Frame
+from edge.config import Settings
+from edge.detection.boxes import Boxes
+from edge.diagnosis import differences
+from edge.diagnosis.findings import Finding
+from edge.diagnosis.machine import is_jetson
+from edge.diagnosis.scene import moving_scene
+from edge.errors import EdgeError
+
+_FRAMES = 7
+_FLOW_REMEDY = 'Set backend = "cpu", and report this output as a bug.'
+_ENGINE_REMEDY = "Delete the `engines` folders in the bundle and the state folder. If it stays, export with --fp16."
+
+
+@dataclass(frozen=True)
+class _Results:
+    flows: list[FlowField]
+    scores: np.ndarray
+    candidates: Boxes | None
+
+
+def check_models(bundle: Bundle, settings: Settings) -> Iterator[Finding]:
+    frames = list(moving_scene(_FRAMES))
+    expected = _run(CpuBackend(bundle, settings.threads, live=True), bundle, frames, None)
+    if np.isfinite(expected.scores).all() and (expected.candidates is None or len(expected.candidates)):
+        yield Finding("CPU", "ok", "flow and the models run")
+    else:
+        yield Finding("CPU", "FAILED", "A model's scores are not numbers. Export the bundle again.")
+    if settings.backend == "cpu":
+        yield Finding("GPU", "ok", "not used, as the settings ask")
+    elif settings.backend == "auto" and not has_tensorrt() and not is_jetson():
+        yield Finding("GPU", "ok", "not used, since TensorRT is not installed")
+    else:
+        try:
+            backend = open_cuda(bundle, settings, live=True)
+            yield Finding("GPU", "ok", backend.platform)
+            yield from _compare(_run(backend, bundle, frames, expected.flows), expected)
+        except EdgeError as error:
+            yield Finding("GPU", "FAILED", str(error))
+
+
+def _run(backend: Backend, bundle: Bundle, frames: list[Frame], for_activity: list[FlowField] | None) -> _Results:
+    """Both backends classify the same flow, so that each difference has one cause."""
+    with contextlib.closing(backend):
+        backend.flow(backend.load(frames[0]), None)
+        flows = [backend.flow(backend.load(frame), 1 / FPS) for frame in frames[1:]]
+        vectors = np.array(
+            [flow.vectors for flow in itertools.islice(itertools.cycle(for_activity or flows), BLOCK_TICKS)]
+        )
+        # Motion of several strengths, so that more than one label wins.
+        blocks = (bundle.activity.spec.scaling.block(vectors * np.float32(gain)) for gain in (0, 0.01, 0.1, 0.3, 1))
+        scores = np.array([backend.classify(block) for block in blocks])
+        if not bundle.detector:
+            return _Results(flows, scores, None)
+        letterbox = bundle.detector.spec.letterbox(frames[0].size_wh)
+        return _Results(flows, scores, backend.detect(backend.load(frames[0]), letterbox, threshold=0).result())
+
+
+def _compare(found: _Results, expected: _Results) -> Iterator[Finding]:
+    share = float(np.mean(list(map(differences.agreeing_cells, found.flows, expected.flows))))
+    detail = f"{share:.2%} of cells are within {differences.FLOW_TOLERANCE_PX} px of the CPU's"
+    yield _judged("flow", share >= differences.MIN_AGREEING_CELLS, detail, _FLOW_REMEDY)
+    drift = float(np.abs(found.scores - expected.scores).max())
+    detail = f"probabilities are within {drift:.3f} of the CPU's (limit {differences.MAX_ACTIVITY_DRIFT})"
+    yield _judged("activity", drift <= differences.MAX_ACTIVITY_DRIFT, detail, _ENGINE_REMEDY)
+    if found.candidates is not None and expected.candidates is not None:
+        scores, boxes = differences.detector_drift(found.candidates, expected.candidates)
+        detail = (
+            f"log scores differ from the CPU's by {scores:.3f} (limit {differences.MAX_SCORE_DRIFT}), "
+            f"boxes by {boxes:.1%} (limit {differences.MAX_BOX_DRIFT:.0%})"
+        )
+        is_close = scores <= differences.MAX_SCORE_DRIFT and boxes <= differences.MAX_BOX_DRIFT
+        yield _judged("detector", is_close, detail, _ENGINE_REMEDY)
+
+
+def _judged(subject: str, passes: bool, detail: str, remedy: str) -> Finding:
+    return Finding(subject, "ok", detail) if passes else Finding(subject, "FAILED", f"{detail}. {remedy}")

@@ -1,0 +1,113 @@
+"""Checks what the rig depends on besides its models: groups, state folder, camera, broker and clock."""
+
+import contextlib
+import grp
+import os
+import secrets
+import time
+from pathlib import Path
+
+from edge.activity.stacking import fault_of
+from edge.backends.cpu.flow import GridFlow
+from edge.backends.cpu.pixels import flow_picture
+from edge.capture.addresses import is_live, parse_address
+from edge.capture.camera import Camera
+from edge.capture.connection import OPEN_TIMEOUT_S
+from edge.capture.frame import FPS, Frame
+from edge.capture.recordings import find_recordings
+from edge.clock import SystemClock
+from edge.config import Settings
+from edge.diagnosis.findings import Finding
+from edge.diagnosis.machine import is_jetson
+from edge.publish.link import Link
+from edge.service.pause import Pause
+
+_GPU_GROUPS = ("video", "render")
+_WATCH_S = 2.0
+_LEAST_FPS = 0.8 * FPS
+_BROKER_WAIT_S = 6.0
+
+
+def check_groups() -> Finding:
+    if not is_jetson() or os.geteuid() == 0:
+        return Finding("groups", "ok", "none is needed")
+    own = {os.getegid(), *os.getgroups()}
+    missing = ",".join(
+        group.gr_name for group in grp.getgrall() if group.gr_name in _GPU_GROUPS and group.gr_gid not in own
+    )
+    if missing:
+        return Finding(
+            "groups", "FAILED", f"Not in {missing}. Run `sudo usermod -aG {missing} $USER` and log in again."
+        )
+    return Finding("groups", "ok", "this user can reach the GPU and cameras")
+
+
+def check_state(settings: Settings) -> Finding:
+    folder = settings.state_folder.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+        return Finding("state", "ok", str(folder))
+    return Finding(
+        "state", "FAILED", f"{folder} cannot be written. Run this as its owner, or give another --state-dir."
+    )
+
+
+def check_camera(settings: Settings) -> Finding:
+    if not settings.source:
+        return Finding("camera", "warning", "There is no source to try. Name one, or set `source` in --config.")
+    if not is_live(settings.source):
+        width, height = find_recordings(Path(settings.source), settings.camera.fps)[0].size_wh
+        return Finding("camera", "ok", f"{settings.source} is a recording of {width}x{height}")
+    pause = Pause(settings.state_folder)
+    if pause.by_wearer or pause.remotely:
+        return Finding("camera", "warning", "The rig is paused, so the camera was left shut. Run `edge resume` first.")
+    address = parse_address(settings.source, settings.camera)
+    with contextlib.closing(Camera(address, settings.camera.rotation, time.monotonic())) as camera:
+        frames = _watch(camera)
+        problem = camera.problem or "it sends nothing"
+    if len(frames) < 2:
+        remedy = "Check its cable or address, and stop the service if that holds it."
+        return Finding("camera", "FAILED", f"{address.shown}: {problem}. {remedy}")
+    fps = (len(frames) - 1) / max(frames[-1].t_s - frames[0].t_s, 1 / FPS)
+    seen = "{} gives {}x{} at {:.0f} fps".format(address.shown, *frames[-1].size_wh, fps)
+    if fault_of(GridFlow()(flow_picture(frames[-1]), None)) == "dark":
+        return Finding("camera", "warning", f"{seen}, but shows nothing. Uncover the lens or turn on a light.")
+    if fps < _LEAST_FPS:
+        return Finding("camera", "warning", f"{seen}; {FPS} are wanted. Add light, or set a smaller camera.size.")
+    return Finding("camera", "ok", seen)
+
+
+def _watch(camera: Camera) -> list[Frame]:
+    frames: list[Frame] = []
+    deadline_s = time.monotonic() + OPEN_TIMEOUT_S
+    while time.monotonic() < deadline_s and camera.state != "absent":
+        if frame := camera.read(0.1):
+            deadline_s = deadline_s if frames else time.monotonic() + _WATCH_S
+            frames.append(frame)
+    return frames
+
+
+def check_broker(settings: Settings) -> Finding:
+    if not settings.mqtt.url:
+        return Finding("broker", "ok", "none is set")
+    # Under the service's own id, the broker would throw the service off.
+    with contextlib.closing(Link(settings.mqtt, f"doctor-{secrets.token_hex(6)}")) as link:
+        link.start()
+        deadline_s = time.monotonic() + _BROKER_WAIT_S
+        while not link.is_up and not link.problem and time.monotonic() < deadline_s:
+            time.sleep(0.02)
+        is_up, problem = link.is_up, link.problem or "no answer"
+    if is_up:
+        return Finding("broker", "ok", f"{link.name} accepts this rig")
+    if problem.startswith(("it ", "its ")):  # how a link speaks of a broker that answered: waiting will not help
+        return Finding("broker", "FAILED", f"{link.name}: {problem}. Correct the settings under [mqtt].")
+    remedy = "Events wait in the outbox meanwhile. If it should be in reach, check the address and the network."
+    return Finding("broker", "warning", f"{link.name}: {problem}. {remedy}")
+
+
+def check_clock(clock: SystemClock) -> Finding:
+    now = f"{clock.now():%Y-%m-%d %H:%M} UTC"
+    if clock.is_synchronised():
+        return Finding("clock", "ok", f"{now}, synchronised")
+    remedy = "Events are marked as such. Join a network and run `sudo timedatectl set-ntp true`."
+    return Finding("clock", "warning", f"{now}, not synchronised since boot. {remedy}")
