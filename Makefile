@@ -10,11 +10,19 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
+DEMO_BUNDLE ?= build/demo-bundle
+# Apart from the export, so that a failed download is told at once and a failed export is not mistaken for one.
+FETCH_WEIGHTS := $(BIN)/python -c 'import sys; from training.detector.official import official_weights; \
+	sys.excepthook = lambda _, error, __: print(error, file=sys.stderr); print(official_weights("tiny"))'
+
 demo: setup
-	@$(BIN)/edge-export --int8 $(if $(WEIGHTS),--weights "$(WEIGHTS)") --out build/demo-bundle && bundle="--bundle build/demo-bundle" \
-		|| { test -z "$(WEIGHTS)" || exit 1; \
-		echo "Carrying on with activity alone. For objects too: make demo WEIGHTS=path/to/yolov3-tiny.weights"; }; \
-	$(BIN)/edge demo $(if $(VIDEO),"$(VIDEO)") $$bundle
+	@if weights="$(or $(WEIGHTS),$$($(FETCH_WEIGHTS)))"; then \
+		$(BIN)/edge-export --int8 --weights "$$weights" --out "$(DEMO_BUNDLE)" || exit; \
+		set -- --bundle "$(DEMO_BUNDLE)"; \
+	else \
+		echo "Carrying on with activity alone. For objects too: make demo WEIGHTS=path/to/yolov3-tiny.weights" >&2; \
+	fi; \
+	exec $(BIN)/edge demo $(if $(VIDEO),"$(VIDEO)") "$$@"
 
 test: setup
 	$(BIN)/pytest

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import ipaddress
+import re
 from pathlib import Path
 
 from aiohttp import web
@@ -55,7 +56,7 @@ def guard(token: str | None) -> Middleware:
             raise web.HTTPForbidden(text="Other sites may not use the dashboard.")
         if token is None:
             # Another site can point its own name at 127.0.0.1, but it cannot change the Host header.
-            if not is_loopback(request.url.host or ""):
+            if not is_loopback(re.sub(r":\d+$", "", request.host).strip("[]")):
                 raise web.HTTPForbidden(text="Open the dashboard as localhost, or start it with --token-file.")
         elif not _is_signed_in(request, token) and request.path != "/styles.css":
             return await _sign_in(request, token)

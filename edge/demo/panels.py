@@ -26,7 +26,9 @@ class Texture:
 
 
 class Panel:
-    def __init__(self, texture: Texture, corner: Sequence[float], across: Sequence[float], down: Sequence[float]):
+    def __init__(
+        self, texture: Texture, corner: Sequence[float], across: Sequence[float], down: Sequence[float]
+    ) -> None:
         """`corner` is the picture's top left, and `across` and `down` are its edges, in metres."""
         self.texture = texture
         self.plane = np.array([across, down, corner], float).T

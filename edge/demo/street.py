@@ -80,8 +80,8 @@ def _furniture(rng: np.random.Generator) -> Iterator[Panel]:
         yield Panel(tree, (-10.2, -6, z), (4, 0, 0), (0, 6, 0))
     signs = (
         (artwork.clock(), 1.5, 24.0, 2.9, 1.0),
-        (artwork.traffic_light(), -1.9, 23.0, 3.0, 1.15),
-        (artwork.stop_sign(), -0.75, 22.4, 2.5, 0.8),
+        (artwork.traffic_light(), -1.52, 23.0, 3.0, 1.15),
+        (artwork.stop_sign(), -0.45, 22.4, 2.5, 0.8),
         (artwork.stop_sign(), -1.3, 13.0, 2.6, 0.8),
         (artwork.clock(), 1.3, 4.6, 2.9, 1.0),
     )

@@ -19,7 +19,7 @@ class CameraView {
       };
       // The label goes where the picture's edge does not cut it off.
       const place = (y1 < 0.09 * height ? ".high" : "") + (x1 > 0.7 * width ? ".right" : "");
-      return h(`div.box${place}`, { style }, h("span", {}, `${label} ${Math.round(100 * score)}%`));
+      return h(`div.box${place}`, { style }, h("span", {}, label, h("small", {}, ` ${Math.round(100 * score)}%`)));
     };
     fill($("boxes"), objects.map(box));
     clearTimeout(this.expiry);

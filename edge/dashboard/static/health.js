@@ -5,7 +5,7 @@ const READINGS = [
   ["Detector", "detector_fps", " fps"],
   ["Backlog", "backlog", ""],
   ["Latency", "latency_ms", " ms"],
-  ["Dropped frames", "dropped_frames", ""],
+  ["Dropped", "dropped_frames", ""],
   ["Temperature", "temperature_c", " °C"],
   ["Power", "power_w", " W"],
   ["Battery", "battery_percent", "%"],

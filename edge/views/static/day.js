@@ -100,7 +100,8 @@ class DayView {
         h(`${control}.name`, {}, swatch(segment.label), activityName(segment)),
         h("span.quiet", {}, `${timeName(segment.from, this.day)} · ${duration((segment.to - segment.from) / 1000)}`,
           segment.isOpen && " so far")),
-      h("div.chips", {}, objects.slice(0, CHIPS_A_ROW).map(chip),
+      h("div.chips", {}, segment.isOpen && h("span.quiet", {}, "Its objects are listed when it ends."),
+        objects.slice(0, CHIPS_A_ROW).map(chip),
         rest.length > 0 && h("span.chip", { title: rest.join(", ") }, `+${rest.length}`)));
     row.classList.toggle("picked", segment.from === this.pickedFrom);
     return row;

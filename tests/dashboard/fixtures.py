@@ -1,0 +1,46 @@
+"""Fixtures that the dashboard's, the report's and the demo's tests share."""
+
+import pytest
+
+from tests.dashboard.parts import Dashboard, chromium
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A script error fails the test."""
+    errors = []
+    with browser.new_context(timezone_id="UTC", locale="en-GB") as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert not errors
+
+
+@pytest.fixture
+def make_dashboard(tmp_path):
+    dashboards = []
+
+    def make(broker, *flags):
+        dashboards.append(Dashboard(broker, tmp_path / "dashboard", *flags))
+        return dashboards[-1]
+
+    yield make
+    for dashboard in dashboards:
+        dashboard.kill()
+
+
+@pytest.fixture
+def dashboard(broker, make_dashboard):
+    return make_dashboard(broker)
+
+
+@pytest.fixture
+def rig(broker):
+    """Publishes as a rig would, and collects the commands."""
+    return broker.subscribe("edge/+/control/+/set")

@@ -1,0 +1,97 @@
+import os
+import pty
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from edge.demo.clip import demo_clip
+from tests.support import (
+    ROOT,
+    command,
+    free_port,
+    json_lines,
+    needs_program,
+    refusal,
+    running,
+    succeeds,
+    swaying,
+    write_video,
+)
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def clip(cache, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    return demo_clip()
+
+
+def make_demo(*variables, **environment):
+    arguments = ["-C", ROOT, "--old-file=setup", "demo", f"BIN={Path(sys.executable).parent}", *variables]
+    return subprocess.run(
+        [needs_program("make"), *arguments], capture_output=True, text=True, env=os.environ | environment, timeout=200
+    )
+
+
+def test_the_clip_is_rendered_once_and_reads_as_standing_walking_standing(clip):
+    written = clip.stat().st_mtime_ns
+    assert demo_clip().stat().st_mtime_ns == written
+    segments = json_lines(succeeds("edge", "run", clip, "--jsonl", "-").stdout, "segment")
+    assert [segment["label"] for segment in segments] == ["stationary", "walking", "stationary"]
+    assert [segment["end_s"] for segment in segments] == pytest.approx([12, 26, 38], abs=3.5)
+
+
+def test_the_detector_finds_what_is_drawn(clip, tiny_bundle):
+    output = succeeds("edge", "run", clip, "--bundle", tiny_bundle, "--jsonl", "-").stdout
+    assert json_lines(output, "segment")[-1]["objects"].keys() >= {"clock", "stop sign", "traffic light"}
+
+
+def test_the_page_shows_the_clip_behind_the_boxes(page, clip, tiny_bundle):
+    with running(command("edge", "demo", "--bundle", tiny_bundle), stderr=subprocess.PIPE, text=True) as demo:
+        page.goto(next(line for line in demo.stderr if line.startswith("Dashboard at")).split()[-1])
+        expect(page.locator("#picture")).to_have_js_property("naturalWidth", 640, timeout=90_000)
+        expect(page.locator("#boxes")).to_contain_text("clock")
+        expect(page.locator("#activity")).to_have_text("stationary")
+
+
+def test_make_demo_carries_on_without_weights_and_ends_with_its_clip(tmp_path):
+    video, closed = write_video(tmp_path / "my clip.mp4", swaying(5)), f"http://127.0.0.1:{free_port()}"
+    result = make_demo(f"VIDEO={video}", https_proxy=closed, HTTPS_PROXY=closed, no_proxy="", NO_PROXY="")
+    assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
+    assert re.search("could not be downloaded.*WEIGHTS=.*Dashboard at", result.stderr, re.DOTALL)
+    topics = re.findall(r"^edge/demo/(\S+)", result.stdout, re.MULTILINE)
+    assert topics[0] == topics[-1] == "status" and {"activity/current", "activity/segment"} <= set(topics)
+
+
+def test_make_demo_stops_at_weights_that_are_wrong(tmp_path):
+    result = make_demo(f"WEIGHTS={tmp_path}/no.weights", f"DEMO_BUNDLE={tmp_path}/bundle")
+    assert result.returncode and "no.weights" in result.stderr and "Dashboard" not in result.stderr
+
+
+def test_at_a_terminal_it_waits_and_plays_again(tmp_path, monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    keyboard, terminal = pty.openpty()
+    arguments = command("edge", "demo", write_video(tmp_path / "clip.mp4", swaying(1)))
+    with running(arguments, stdin=terminal, stdout=terminal, stderr=terminal) as demo:
+        os.close(terminal)
+        screen = b""
+        for plays in (1, 2):
+            while screen.count(b"Enter plays") < plays:
+                screen += os.read(keyboard, 4096)
+            assert screen.count(b"activity/segment") == plays
+            os.write(keyboard, b"\n" if plays == 1 else b"\x04")
+        assert demo.wait(30) == 0
+    os.close(keyboard)
+
+
+def test_a_missing_video_is_one_error(tmp_path):
+    assert "does not exist" in refusal("edge", "demo", tmp_path / "no.mp4")

@@ -1,0 +1,67 @@
+import pytest
+
+from edge.config import Settings
+from edge.errors import EdgeError
+from edge.report.index import Index
+from edge.report.page import render_page
+from edge.report.sources import MAX_LINE_LENGTH, read_sources
+from tests.dashboard.parts import health, object_event, segment
+from tests.support import refusal, swaying, write_video
+
+FIRST, SECOND = segment(1, 0, 10).to_json(), segment(2, 10, 20).to_json()
+
+
+def read(tmp_path, content):
+    (tmp_path / "day.jsonl").write_bytes(content)
+    return read_sources([tmp_path / "day.jsonl"], Settings())
+
+
+@pytest.mark.parametrize(
+    "text", [f"\ufeff{FIRST}\r\n\r\n{SECOND}", f"{FIRST}\n{SECOND[:50]}\n{SECOND}\n{FIRST}\n{SECOND[:-1]}"]
+)
+def test_windows_line_ends_repeats_and_power_cuts_lose_no_segment(tmp_path, text):
+    assert [found.id for found, _ in read(tmp_path, text.encode()).entries()] == ["run-1", "run-2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (b"", "no activity segments"),
+        (health(1).to_json().encode(), "no activity segments"),
+        (f"{FIRST}\nlabel,start".encode(), "line 2 is not a message"),
+        (FIRST.replace('"v":1', '"v":2').encode(), r"line 1 is not a message \(segment.v"),
+        (segment(1, 10, 0).to_json().encode(), "ends before it starts"),
+        (FIRST.encode("utf-16"), "nor UTF-8"),
+        (b"x" * (MAX_LINE_LENGTH + 1), "is longer than"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_names_its_fault(tmp_path, content, complaint):
+    with pytest.raises(EdgeError, match=complaint):
+        read(tmp_path, content)
+
+
+def test_a_failed_report_writes_nothing(tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    assert "No such file" in refusal("edge", "report", "missing.jsonl", cwd=tmp_path)
+    assert "is empty" in refusal("edge", "report", "empty.mp4", cwd=tmp_path)
+    assert "must end in .html" in refusal("edge", "report", "missing.jsonl", "--out", "empty.mp4", cwd=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["empty.mp4"]
+
+
+def test_a_track_is_sighted_in_each_segment_of_its_own_run():
+    index = Index()
+    index.send([object_event("left", "dog", 1, 20), object_event("appeared", "dog", 1, 7)])
+    index.send([object_event("appeared", "dog", 2, 1), object_event("left", "dog", 2, 3)])
+    index.send([*(segment(n, 10 * n, 10 * n + 10) for n in range(3)), segment(0, 1, 30, run="other")])
+    assert [sightings for _, sightings in index.entries()] == [{"dog": (7, 10)}, {}, {"dog": (0, 10)}, {}]
+
+
+def test_thumbnails_are_left_out_on_request_or_where_the_video_fails(tmp_path):
+    write_video(tmp_path / "short.mp4", swaying(2))
+    (tmp_path / "broken.mp4").write_text("no video")
+    index = Index()
+    for number, (file, offset_s) in enumerate([("short.mp4", 0), ("short.mp4", 60), ("broken.mp4", 0), ("no.mp4", 0)]):
+        index.send([segment(number, number, number + 1, file=file, file_offset_s=offset_s)])
+    counts = [render_page(index, tmp_path / "day.html", [tmp_path], wanted).count("image/jpeg") for wanted in (1, 0)]
+    assert counts == [1, 0]
