@@ -37,7 +37,8 @@ class Engines:
         key = f"{model.spec.sha256} {sizes} {self.platform}"
         name = f"{Path(model.spec.file).stem}.{_short(key)}.engine"
         for path in (folder / name for folder in self._folders):
-            if (plan := _read_sealed(path, key)) and (engine := self._runtime.deserialize_cuda_engine(plan)):
+            plan = _read_sealed(path, key)
+            if plan and (engine := self._runtime.deserialize_cuda_engine(plan)) is not None:
                 return engine
         log.info(
             "Building the engine for %s on %s. It is done once and can take minutes.", model.spec.file, self.platform

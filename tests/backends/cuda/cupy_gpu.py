@@ -1,0 +1,54 @@
+"""The product's driver interface through CuPy, for a machine that has a GPU but no PyCUDA."""
+
+import functools
+
+import cupy
+import numpy as np
+from cupy.cuda import runtime
+
+from edge.backends.cuda.gpu import Buffer
+from edge.backends.cuda.kernels import BLOCK, blocks_for, kernel_source
+
+_SCALARS = {int: np.int32, float: np.float64}
+
+
+class CupyStream:
+    def __init__(self, kernel):
+        self._kernel, self._stream = kernel, cupy.cuda.Stream()
+        self.handle = self._stream.ptr
+
+    def upload(self, target, source):
+        runtime.memcpyAsync(target.address, source.ctypes.data, source.nbytes, runtime.memcpyHostToDevice, self.handle)
+
+    def download(self, target, source):
+        runtime.memcpyAsync(target.ctypes.data, source.address, target.nbytes, runtime.memcpyDeviceToHost, self.handle)
+
+    def launch(self, kernel, threads, *arguments):
+        values = tuple(np.uint64(v.address) if isinstance(v, Buffer) else _SCALARS[type(v)](v) for v in arguments)
+        self._kernel(kernel)((blocks_for(threads),), (BLOCK,), values, stream=self._stream)
+
+    def follow(self, other):
+        self._stream.wait_event(other._stream.record())
+
+    def is_done(self):
+        return self._stream.done
+
+    def synchronize(self):
+        self._stream.synchronize()
+
+
+class CupyGpu:
+    def __init__(self):
+        self.name = runtime.getDeviceProperties(0)["name"].decode()
+        self._kernel = functools.cache(cupy.RawModule(code=kernel_source()).get_function)
+
+    def allocate(self, size_bytes):
+        memory = cupy.cuda.Memory(size_bytes)
+        return Buffer(memory.ptr, memory)
+
+    def pinned(self, count, dtype):
+        memory = cupy.cuda.alloc_pinned_memory(count * np.dtype(dtype).itemsize)
+        return np.frombuffer(memory, dtype, count), Buffer(memory.ptr, memory)
+
+    def stream(self):
+        return CupyStream(self._kernel)

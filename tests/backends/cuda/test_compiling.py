@@ -1,0 +1,125 @@
+"""NVIDIA's compiler and engine builder, neither of which needs a GPU, through the product's own code."""
+
+import importlib.util
+import logging
+import re
+import struct
+import sys
+
+import pytest
+
+from edge.backends.cuda.kernels import kernel_source
+
+# TensorRT-RTX accepts a timing cache and says that it has no use for one.
+pytestmark = pytest.mark.filterwarnings("ignore:.*Timing cache:DeprecationWarning")
+
+
+@pytest.fixture(scope="module")
+def nvrtc():
+    pytest.importorskip("nvidia.cuda_nvrtc")
+    return importlib.import_module("edge.backends.cuda.nvrtc")
+
+
+@pytest.fixture(scope="session")
+def builder():
+    """A private copy of the module, with TensorRT-RTX for TensorRT."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "tensorrt", pytest.importorskip("tensorrt_rtx"))
+        spec = importlib.util.find_spec("edge.backends.cuda.builder")
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+@pytest.fixture(scope="module", params=["activity", "tiny", "spp", "base"])
+def network(request, builder):
+    """An exported FP32 graph, and the input sizes of its engine."""
+    import torch
+
+    from edge.bundle import DetectorSpec
+    from export.onnx_graphs import activity_graph, detector_graph
+    from training.activity.network import ActivityNet
+    from training.detector.architectures import built_in
+    from training.detector.network import Darknet
+
+    torch.manual_seed(0)
+    if request.param == "activity":
+        return activity_graph(ActivityNet(6)), None
+    spec = DetectorSpec(labels=["any"], precision="fp32", long_side=416)
+    return detector_graph(Darknet(built_in(request.param))), builder.InputSizes.of(spec)
+
+
+@pytest.fixture
+def precisions(builder, caplog):
+    """Builds a graph, and gives the types that each convolution's input and weights have in the engine."""
+
+    def build(graph, sizes):
+        with caplog.at_level(logging.DEBUG, builder.__name__):
+            plan, _ = builder.build_plan(graph.SerializeToString(), sizes)
+        assert len(plan) > graph.ByteSize() / 2
+        found = {}
+        for layer in next(text for text in caplog.messages if "Layers:" in text).splitlines():
+            if re.search(r"LayerType: (correlation|gemm|runtime_fusion)", layer):
+                types = {re.search(rf"{part}: \[.*?Datatype: (\w+)", layer)[1] for part in ("Inputs", "Constants")}
+                found |= dict.fromkeys(re.findall(r"ONNX Layer: ([^\]]+)", layer), types)
+        return {name: found.get(name) for name in convolutions(graph)}
+
+    return build
+
+
+def convolutions(graph):
+    return [node.name for node in graph.graph.node if node.op_type == "Conv"]
+
+
+def int8(graph, keep_float=()):
+    from calibration.quantizing import Range, quantize
+
+    # Unlike limits, as calibration finds: equal ones would make layers easier to fuse.
+    return quantize(graph, {name: Range(limit=4 + n / 8) for n, name in enumerate(convolutions(graph))}, keep_float)
+
+
+def test_every_convolution_of_an_int8_graph_is_int8(network, precisions):
+    graph, sizes = network
+    assert precisions(int8(graph), sizes) == {name: {"Int8"} for name in convolutions(graph)}
+
+
+def test_every_convolution_of_an_fp16_graph_is_fp16(network, precisions):
+    from calibration.half_precision import to_fp16
+
+    graph, sizes = network
+    assert precisions(to_fp16(graph), sizes) == {name: {"Half"} for name in convolutions(graph)}
+
+
+def test_layers_that_calibration_keeps_in_float_are_fp16(network, precisions):
+    graph, sizes = network
+    names = convolutions(graph)
+    kept = [names[0], names[3], names[-1]]
+    assert precisions(int8(graph, kept), sizes) == {name: {"Half" if name in kept else "Int8"} for name in names}
+
+
+def test_a_build_reports_its_progress(builder, monkeypatch):
+    from edge.bundle import load_bundle
+
+    bar, phases = builder.progress(), []
+    add_task = bar.add_task
+    monkeypatch.setattr(bar, "add_task", lambda name, **options: phases.append(name) or add_task(name, **options))
+    monkeypatch.setattr(builder, "progress", lambda: bar)
+    builder.build_plan(load_bundle(None).activity.onnx, None)
+    assert phases and not bar.tasks
+
+
+def test_a_graph_that_tensorrt_cannot_read_is_one_error(builder):
+    with pytest.raises(builder.EdgeError, match=r"cannot read the model \(.+\)\. Export the bundle again"):
+        builder.build_plan(b"not a graph", None)
+
+
+@pytest.mark.parametrize("architecture", [87, 90])
+def test_the_kernels_compile_to_machine_code(nvrtc, architecture):
+    cubin = nvrtc.compile_cubin(kernel_source(), f"sm_{architecture}")
+    machine, flags = struct.unpack_from("<H28xI", cubin, 18)
+    assert machine == 190 and architecture in flags.to_bytes(4, "little")  # the ELF header's EM_CUDA and target
+    assert all(f".text.{name}\0".encode() in cubin for name in ("resize", "halve", "letterbox", "track", "pick"))
+
+
+def test_a_gpu_that_nvrtc_does_not_know_is_one_error(nvrtc):
+    with pytest.raises(nvrtc.EdgeError, match=r"cannot compile for sm_999 \(.*architecture"):
+        nvrtc.compile_cubin(kernel_source(), "sm_999")
