@@ -65,7 +65,7 @@ class Archive:
 
     def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         # A malformed one queues too: unacknowledged, it would come back for ever, and acknowledgements keep order.
-        segment = self._fleet.receive(message.topic, message.payload)
+        segment = self._fleet.receive(message.topic, bytes(message.payload))
         self._deliveries.put(_Delivery(self._connection, message.mid, message.qos, segment))
 
     def _write(self) -> None:

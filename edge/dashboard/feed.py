@@ -2,6 +2,9 @@
 
 import threading
 from collections import Counter
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
 
 from edge.config import MqttSettings
 from edge.dashboard.fleet import Fleet
@@ -21,7 +24,7 @@ class Feed:
         self._subscribing = threading.Lock()
         self.link = Link(settings, client_id)
         self.link.on_connected = self._connected
-        self.link.client.on_message = lambda _client, _data, message: fleet.receive(message.topic, message.payload)
+        self.link.client.on_message = self._received
 
     def watch(self, device: str) -> None:
         with self._subscribing:
@@ -45,6 +48,9 @@ class Feed:
             self._subscribe("+", _OF_EVERY_RIG)
             for device in self._watchers:
                 self._subscribe(device, _OF_WATCHED_RIGS)
+
+    def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        self._fleet.receive(message.topic, bytes(message.payload))
 
     def _subscribe(self, device: str, suffixes: tuple[str, ...]) -> None:
         self.link.client.subscribe([(topic(device, suffix), 0) for suffix in suffixes])

@@ -19,6 +19,7 @@ from edge.messages import (
     Health,
     Segment,
 )
+from edge.views.checks import check_segment
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +73,7 @@ class Fleet:
             return None
         rig = self._rig(device)
         try:
-            if suffix == Segment.topic_suffix:
-                return _sound_segment(_parse(device, suffix, payload))
-            _update(rig, suffix, payload)
+            return _update(rig, suffix, payload)
         except ValueError as error:
             if not rig.rejected and device in self.rigs:
                 problem = first_problem(error) if isinstance(error, ValidationError) else str(error)
@@ -95,25 +94,29 @@ class Fleet:
         return self.rigs.setdefault(device, rig) if len(self.rigs) < MAX_RIGS else rig
 
 
-def _update(rig: Rig, suffix: str, payload: bytes) -> None:
+def _update(rig: Rig, suffix: str, payload: bytes) -> Segment | None:
     if suffix == PREVIEW:
         rig.preview = _within(MAX_PREVIEW_BYTES, payload)
-        return
+        return None
     if suffix == STATUS:
         rig.status = _one_of(payload, "online", "stopped", "offline")
     elif suffix in _STATE_TOPICS:
         rig.switches = {**rig.switches, _STATE_TOPICS[suffix]: _one_of(payload, "on", "off", "denied")}
     else:
         match message := _parse(rig.device, suffix, payload):
+            case Segment():
+                check_segment(message)
+                return message
             case Detections():
                 rig.detections = message
-                return
+                return None
             case Activity():
                 earlier = [old for old in rig.activities if old.run == message.run and old.since_s < message.since_s]
                 rig.activities = [*earlier, message][-_MAX_OPEN:]
             case Health() if not _is_backlog(message, rig):
                 rig.health = message
     rig.revision += 1
+    return None
 
 
 def _is_backlog(health: Health, rig: Rig) -> bool:
@@ -131,12 +134,6 @@ def _parse(device: str, suffix: str, payload: bytes) -> AnyMessage:
     # The broker's ACL vouches for the topic only.
     if (message.device, message.topic_suffix) != (device, suffix):
         raise ValueError("its device or type does not match its topic")
-    return message
-
-
-def _sound_segment(message: AnyMessage) -> Segment:
-    if not isinstance(message, Segment) or message.end_s < message.start_s:
-        raise ValueError("it ends before it starts")
     return message
 
 

@@ -33,8 +33,8 @@ class _Sheet:
     def weathered(self, rng: np.random.Generator, strength: float) -> np.ndarray:
         """Stains of every size, which also give optical flow something to follow."""
         height, width = self.rgba.shape[:2]
-        grains = (rng.normal(size=(height // size + 2, width // size + 2)) for size in (3, 9, 30))
-        stains = sum(cv2.resize(grain, (width, height), interpolation=cv2.INTER_CUBIC) for grain in grains)
+        grains = [rng.normal(size=(height // size + 2, width // size + 2)) for size in (3, 9, 30)]
+        stains = np.sum([cv2.resize(grain, (width, height), interpolation=cv2.INTER_CUBIC) for grain in grains], 0)
         self.rgba[..., :3] = (self.rgba[..., :3] * (1 + strength * stains)[..., None]).clip(0, self.rgba[..., 3:])
         return self.rgba
 
@@ -55,7 +55,7 @@ def sky(rng: np.random.Generator) -> np.ndarray:
     puffs = (
         cv2.resize(rng.normal(size=(n, 2 * n)), (1024, 256), interpolation=cv2.INTER_CUBIC) / n for n in (9, 20, 48)
     )
-    clouds = (5 * sum(puffs)).clip(0, 0.9)[..., None]  # type: ignore[attr-defined]
+    clouds = (5 * np.sum(list(puffs), 0)).clip(0, 0.9)[..., None]
     sheet.rgba[..., :3] = blue * (1 - clouds) + 250 * clouds
     return sheet.rgba
 

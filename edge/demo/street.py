@@ -76,7 +76,7 @@ def _ground_and_houses(rng: np.random.Generator) -> Iterator[Panel]:
 def _furniture(rng: np.random.Generator) -> Iterator[Panel]:
     """The farthest first."""
     tree, post = Texture(artwork.tree(rng)), Texture(artwork.post())
-    for z in (37, 29, 21, 13):
+    for z in (37.0, 29.0, 21.0, 13.0):
         yield Panel(tree, (-10.2, -6, z), (4, 0, 0), (0, 6, 0))
     signs = (
         (artwork.clock(), 1.5, 24.0, 2.9, 1.0),

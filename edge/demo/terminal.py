@@ -37,7 +37,7 @@ class Printer:
         """Set by the last message of a run."""
         self._printed_at: dict[str, float] = {}
 
-    def receive(self, full_topic: str, payload: bytes) -> None:
+    def receive(self, full_topic: str, payload: bytes | bytearray) -> None:
         suffix = full_topic.split("/", 2)[2]
         text = payload.decode() if suffix == STATUS else wording(MESSAGE.validate_json(payload))
         if text and time.monotonic() - self._printed_at.get(suffix, -math.inf) >= _REPEAT_S.get(suffix, 0):

@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from edge.capture.photos import VIDEO_SUFFIXES
 from edge.capture.recordings import find_recordings
 from edge.clock import Epoch
-from edge.config import MqttSettings, Settings
+from edge.config import Settings
 from edge.errors import EdgeError, first_problem
 from edge.messages import MESSAGE, Message, Segment
 from edge.report.index import Index
+from edge.views.checks import check_segment
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,8 @@ def _analyse(path: Path, start_time: datetime | None, settings: Settings, index:
     from edge.app import run
 
     # A rig's configuration may be reused for its bundle and rates, but a report publishes nothing.
-    private = {"mqtt": MqttSettings(), "jsonl": None, "record_flow": None, "realtime": False}
+    offline = settings.mqtt.model_copy(update={"url": None})
+    private = {"mqtt": offline, "jsonl": None, "record_flow": None, "realtime": False}
     run(settings.model_copy(update={**private, "source": str(path), "start_time": start_time}), [index])
 
 
@@ -63,6 +65,8 @@ def _parse(line: str, where: str) -> Message | None:
         raise EdgeError(f"{where} is longer than {MAX_LINE_LENGTH:,} characters. {_EXPECTED}")
     try:
         message = MESSAGE.validate_json(line.strip())
+        if isinstance(message, Segment):
+            check_segment(message)
     except ValidationError as error:
         problem = first_problem(error)
         # A power cut leaves half a line, and the rig carries on below it.
@@ -70,6 +74,6 @@ def _parse(line: str, where: str) -> Message | None:
             log.warning("%s is cut short, and is left out", where)
             return None
         raise EdgeError(f"{where} is not a message ({problem:.200}). {_EXPECTED}") from error
-    if isinstance(message, Segment) and message.end_s < message.start_s:
-        raise EdgeError(f"{where} is a segment that ends before it starts. Correct or remove the line.")
+    except ValueError as error:
+        raise EdgeError(f"{where}: {error}. Correct or remove the line.") from error
     return message

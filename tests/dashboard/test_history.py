@@ -51,6 +51,8 @@ def test_malformed_messages_harm_no_other_rig(make_broker, make_dashboard, monke
         *(b"\xff\xfe", "[]", "{", "[" * 5000, "", sound.replace("0.9", "NaN"), sound.replace('"v":1', '"v":2')),
         segment(1, 0, 60, "forged", device="good").to_json(),
         segment(2, 60, 0, device="bad").to_json(),
+        sound.replace('"end_s":60.0', '"end_s":1e300'),
+        sound.replace("2027", "0001"),
         segment(3, 0, 60, "x" * 70_000, device="bad").to_json(),
         activity("walking", 0, 4, device="bad").to_json(),
     ]

@@ -62,7 +62,7 @@ function listRigs(changed) {
     const name = h("span.status", {}, rig.device);
     name.dataset.status = rig.status;
     const doing = activity ? [swatch(activity.label), activityName(activity)] : rig.status ?? "not connected";
-    const warning = warningsOf(rig).length > 0 && h("span.problem", {}, " · check");
+    const warning = warningsOf(rig).length > 0 && h("span.problem", {}, " · warning");
     fill(rows.get(rig.device).firstChild, name, h("span.quiet", {}, doing, warning));
   }
   if (newcomers.length) {

@@ -45,7 +45,7 @@ class DayView {
     this.timeline.show(today, this.bounds, (segment) => !query || matching(segment));
     this.drawTotals(today);
     const isUnsure = today.some((segment) => !segment.clock_synced);
-    fill(this.note, today.length ? isUnsure && "The rig's clock was not set, so some times may be off." : this.whenEmpty);
+    fill(this.note, today.length ? isUnsure && "The camera's clock is unverified, so times may be off." : this.whenEmpty);
     fill(this.answer, query && this.lastSeen(query, matching));
     if (this.newestFirst || query) this.rows.reverse();
     fill(this.list, this.rows.slice(0, rowCount).map((segment) => this.row(segment, query && matching(segment))));
