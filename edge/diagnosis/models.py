@@ -23,7 +23,7 @@ from edge.diagnosis.scene import moving_scene
 from edge.errors import EdgeError
 
 _FRAMES = 7
-_FLOW_REMEDY = 'Set backend = "cpu", and report this output as a bug.'
+_BUG_REMEDY = 'Set backend = "cpu", and report this output as a bug.'
 _ENGINE_REMEDY = "Delete the `engines` folders in the bundle and the state folder. If it stays, export with --fp16."
 
 
@@ -52,6 +52,8 @@ def check_models(bundle: Bundle, settings: Settings) -> Iterator[Finding]:
             yield from _compare(_run(backend, bundle, frames, expected.flows), expected)
         except EdgeError as error:
             yield Finding("GPU", "FAILED", str(error))
+        except Exception as error:  # PyCUDA's errors cannot be named where it is not installed
+            yield Finding("GPU", "FAILED", f"{type(error).__name__}: {error}. {_BUG_REMEDY}")
 
 
 def _run(backend: Backend, bundle: Bundle, frames: list[Frame], for_activity: list[FlowField] | None) -> _Results:
@@ -74,7 +76,7 @@ def _run(backend: Backend, bundle: Bundle, frames: list[Frame], for_activity: li
 def _compare(found: _Results, expected: _Results) -> Iterator[Finding]:
     share = float(np.mean(list(map(differences.agreeing_cells, found.flows, expected.flows))))
     detail = f"{share:.2%} of cells are within {differences.FLOW_TOLERANCE_PX} px of the CPU's"
-    yield _judged("flow", share >= differences.MIN_AGREEING_CELLS, detail, _FLOW_REMEDY)
+    yield _judged("flow", share >= differences.MIN_AGREEING_CELLS, detail, _BUG_REMEDY)
     drift = float(np.abs(found.scores - expected.scores).max())
     detail = f"probabilities are within {drift:.3f} of the CPU's (limit {differences.MAX_ACTIVITY_DRIFT})"
     yield _judged("activity", drift <= differences.MAX_ACTIVITY_DRIFT, detail, _ENGINE_REMEDY)

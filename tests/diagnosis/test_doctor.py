@@ -56,6 +56,11 @@ def test_engines_that_compute_the_wrong_thing_fail(tiny_bundle, tmp_path_factory
         assert (status, verdicts) == (len(fault), ["ok", verdict, verdict]), found
 
 
+def test_a_gpu_that_faults_is_a_finding(tmp_path_factory):
+    status, found = doctor(env=simulated_environment(tmp_path_factory) | {"SIMULATE_LAUNCH_FAILURE": "1"})
+    assert status == 1 and found["GPU"].startswith("FAILED: LaunchError: cuLaunchKernel")
+
+
 def test_flow_is_judged_by_each_cells_shift_and_validity():
     flow = GridFlow()
     expected = [flow(flow_picture(frame), n / 15 or None) for n, frame in enumerate(moving_scene(2))][1]

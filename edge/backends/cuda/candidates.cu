@@ -5,8 +5,8 @@ struct Candidate {
     float score;
 };
 
-extern "C" __global__ void pick(const float* __restrict__ boxes, const float* __restrict__ scores, int rows, int classes,
-                                double threshold, int* count, Candidate* picked, float* picked_boxes) {
+extern "C" __global__ void pick(const float* __restrict__ boxes, const float* __restrict__ scores, int rows,
+                                int classes, double threshold, int* count, Candidate* picked, float* picked_boxes) {
     int pair = thread_index(), row = pair / classes;
     if (row >= rows || !(scores[pair] >= (float)threshold)) return;
     picked[atomicAdd(count, 1)] = {pair, scores[pair]};

@@ -30,8 +30,8 @@ __device__ float median_around(const Cell* grid, int cells, int row, int column,
         float v[3];
 #pragma unroll
         for (int down = 0; down < 3; down++) {
-            const Cell& cell = grid[clamped(row + down - 1, cells - 1) * cells + clamped(column + across - 1, cells - 1)];
-            v[down] = is_y ? cell.dy : cell.dx;
+            int index = clamped(row + down - 1, cells - 1) * cells + clamped(column + across - 1, cells - 1);
+            v[down] = is_y ? grid[index].dy : grid[index].dx;
         }
         highest_low = fmaxf(highest_low, fminf(v[0], fminf(v[1], v[2])));
         lowest_high = fminf(lowest_high, fmaxf(v[0], fmaxf(v[1], v[2])));

@@ -25,7 +25,8 @@ class CupyStream:
 
     def launch(self, kernel, threads, *arguments):
         values = tuple(np.uint64(v.address) if isinstance(v, Buffer) else _SCALARS[type(v)](v) for v in arguments)
-        self._kernel(kernel)((blocks_for(threads),), (BLOCK,), values, stream=self._stream)
+        with self._stream:
+            self._kernel(kernel)((blocks_for(threads),), (BLOCK,), values)
 
     def follow(self, other):
         self._stream.wait_event(other._stream.record())

@@ -60,8 +60,9 @@ def test_the_detectors_input_is_within_one_grey_level(gpu, turns, colour):
 def test_a_frame_that_is_loaded_next_does_not_disturb_the_detectors_input(gpu):
     pictures, letterbox = Pictures(gpu), Letterbox((64, 64), (64, 64))
     result = Mirror(gpu, 3 * 64 * 64, np.float32)
-    pictures.load(frame := noise((64, 64), 0))
-    pictures.detector_input(letterbox, result.device)
+    for _ in range(2):  # the first time allocates, and so waits
+        pictures.load(frame := noise((64, 64), 0))
+        pictures.detector_input(letterbox, result.device)
     pictures.load(Frame(tuple(255 - plane for plane in frame.planes)))
     expected = detector_picture(frame, letterbox).transpose(2, 0, 1).ravel()
     assert np.abs(255 * result.read(pictures.stream) - expected).max() < 1.001
@@ -72,6 +73,7 @@ def test_flow_is_the_cpus(gpu):
     black = Frame(tuple(np.zeros_like(plane) for plane in a.planes))
     steps = [(a, None), (b, 1 / FPS), (c, 1 / 12), (c, 1 / FPS), (black, 1 / FPS), (d, 1 / FPS), (a, None)]
     steps += [(replace(b, quarter_turns=1), None), (replace(c, quarter_turns=1), 1 / FPS)]
+    steps += [(a, 1 / FPS)]  # a cut, where most cells fail and keep what the coarser levels guessed
     pictures, on_cpu = Pictures(gpu), GridFlow()
     on_gpu = CudaFlow(gpu, pictures)
     fields = []

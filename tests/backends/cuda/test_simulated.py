@@ -38,7 +38,7 @@ def test_the_gpu_tests_pass(simulated, name):
 
 def test_the_kernels_tests_need_no_package_but_numpy_opencv_and_numba(simulated):
     absent = ["av", "onnx", "openvino", "paho", "pydantic", "pycuda", "tensorrt", "torch", "typer"]
-    arguments = ["--confcutdir", str(HERE), "--collect-only", "-m", "gpu", *map(str, HERE.glob("test_[kb]*.py"))]
+    arguments = ["--confcutdir", str(HERE), "--collect-only", "-m", "gpu", str(HERE)]
     script = f"import sys, pytest; sys.modules.update(dict.fromkeys({absent})); sys.exit(pytest.main({arguments}))"
     assert "test_flow_is_the_cpus" in python(simulated, "-c", script)
 

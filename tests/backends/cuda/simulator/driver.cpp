@@ -134,6 +134,7 @@ CALL(cuLaunchHostFunc(CUstream stream, CUhostFn work, void* data), stream->queue
 CALL(cuLaunchKernel(CUfunction kernel, unsigned blocks, unsigned rows, unsigned layers, unsigned threads, unsigned high,
                     unsigned deep, unsigned, CUstream stream, void**, void** extra),
      require(blocks && rows * layers * high * deep == 1 && threads % 32 == 0, "a launch is not of whole warps in a row");
+     if (getenv("SIMULATE_LAUNCH_FAILURE")) return CUDA_ERROR_LAUNCH_FAILED;
      auto work = kernel->with_arguments((const char*)extra[1], *(size_t*)extra[3]);
      stream->queue.push_back([=] { warps::run(blocks, threads, work); }))
 }
