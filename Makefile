@@ -7,7 +7,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]' torch==2.13.0
 	touch $@
 
 DEMO_BUNDLE ?= build/demo-bundle

@@ -36,8 +36,9 @@ def _channel_groups(graph: Graph) -> list[tuple[list[NodeProto], list[NodeProto]
     groups = []
     seen: set[str] = set()
     for start in (conv.output[0] for conv in graph.convs.values()):
-        makers, readers, closed = [], [], True
-        waiting = [start]
+        makers: list[NodeProto] = []
+        readers: list[NodeProto] = []
+        waiting, closed = [start], True
         while waiting:
             tensor = waiting.pop()
             if tensor in seen:

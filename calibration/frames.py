@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.activity.stacking import MIN_DETAIL
+from edge.activity.stacking import shows_nothing
 from edge.backends.cpu.flow import GridFlow
 from edge.backends.cpu.pixels import flow_picture, shrunk
 from edge.capture.frame import Frame
@@ -36,7 +36,7 @@ def choose_frames(sources: Sequence[Path], long_side: int) -> ChosenFrames:
     for frame in _candidates(sources):
         seen += 1
         picture = flow_picture(frame)
-        if GridFlow()(picture, None).detail >= MIN_DETAIL:
+        if not shows_nothing(GridFlow()(picture, None)):
             frames.append(shrunk(frame, long_side))
             thumbnails.append(cv2.resize(picture, (32, 18), interpolation=cv2.INTER_AREA).ravel())
     varied = _most_varied(np.array(thumbnails, np.float32)) if frames else []

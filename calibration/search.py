@@ -31,7 +31,7 @@ def find_plan(original: onnx.ModelProto, samples: Sequence[np.ndarray], judge: J
     # Agreement is much steadier than the loss of AP50, so it picks among those that pass.
     plan, measured = max(tried, key=lambda pair: (judge.margin(pair[1]) >= 0, pair[1].agreement or 0))
     if judge.margin(measured) < 0:
-        ranked = _most_sensitive_first(plan, original, samples[:_PROBES])
+        ranked = most_sensitive_first(plan, original, samples[:_PROBES])
         most = max(int(len(ranked) * _MAX_FLOAT_SHARE), 1)
         for count in sorted({min(2**power, most) for power in range(most.bit_length() + 1)}):
             plan, measured = _judged(plan.model_copy(update={"keep_float": ranked[:count]}), original, judge)
@@ -59,7 +59,7 @@ def _judged(plan: Plan, original: onnx.ModelProto, judge: Judge) -> tuple[Plan, 
     return plan, measured
 
 
-def _most_sensitive_first(plan: Plan, original: onnx.ModelProto, probes: Sequence[np.ndarray]) -> list[str]:
+def most_sensitive_first(plan: Plan, original: onnx.ModelProto, probes: Sequence[np.ndarray]) -> list[str]:
     """By how far the scores move when that convolution alone is INT8."""
     prepared = plan.prepare(original)
 

@@ -43,7 +43,7 @@ class Observed:
 
     def limit(self, percentile: float) -> float:
         share = np.cumsum(self._counts[: len(_BIN_VALUES)]) / self._counts.sum()
-        return max(float(_BIN_VALUES[min(np.searchsorted(share, percentile / 100), len(share) - 1)]), 1e-6)
+        return max(float(_BIN_VALUES[min(int(np.searchsorted(share, percentile / 100)), len(share) - 1)]), 1e-6)
 
 
 def observe(model: onnx.ModelProto, samples: Iterable[np.ndarray]) -> dict[str, Observed]:

@@ -96,8 +96,9 @@ def _deliver(mqtt: MqttSink, stopping: threading.Event, must: bool) -> None:
     if not waiting:
         return
     cause = mqtt.link.problem or ("it denied them" if mqtt.courier.denied else "it did not acknowledge them")
-    fate = "are lost, as the outbox cannot be written" if mqtt.courier.storage.in_memory else "wait for the next run"
-    message = f"{waiting} events {fate}. Broker {mqtt.link.name}: {cause}."
+    fate = f"{waiting} events wait" if waiting > 1 else "1 event waits"
+    where = "in memory only and will be lost" if mqtt.courier.storage.in_memory else "for the next run"
+    message = f"{fate} {where}. Broker {mqtt.link.name}: {cause}."
     if must:
         raise EdgeError(message)
     log.info("%s", message)

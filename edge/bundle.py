@@ -44,6 +44,8 @@ class Spec(BaseModel):
     measured: Measured | None = None
     file: str = Field("", pattern=r"^[\w.-]*$")
     sha256: str = ""
+    classes: int = 0
+    """How many scores the graph gives, so that the labels can be edited but not miscounted."""
 
 
 class ActivitySpec(Spec):
@@ -87,7 +89,8 @@ class Model(Generic[SpecT]):
         """Names the file after its content, so that a new export never overwrites a model in use."""
         sha256 = hashlib.sha256(onnx).hexdigest()
         kind = "detector" if isinstance(spec, DetectorSpec) else "activity"
-        return cls(spec.model_copy(update={"file": f"{kind}-{sha256[:12]}.onnx", "sha256": sha256}), onnx)
+        stored = {"file": f"{kind}-{sha256[:12]}.onnx", "sha256": sha256, "classes": len(spec.labels)}
+        return cls(spec.model_copy(update=stored), onnx)
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,8 @@ def load_bundle(folder: Path | None) -> Bundle:
 def save_bundle(folder: Path, bundle: Bundle) -> None:
     """Replaces the folder's bundle in one step and leaves its other files alone."""
     models = [model for model in (bundle.activity, bundle.detector) if model]
-    manifest = Manifest(format=1, activity=bundle.activity.spec, detector=bundle.detector and bundle.detector.spec)
+    detector_spec = bundle.detector.spec if bundle.detector else None
+    manifest = Manifest(format=1, activity=bundle.activity.spec, detector=detector_spec)
     for model in models:
         write_atomically(folder / model.spec.file, model.onnx)
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2, exclude_none=True).encode() + b"\n")
@@ -152,4 +156,6 @@ def _read_model(folder: Path, spec: SpecT) -> Model[SpecT]:  # type: ignore[misc
     onnx = read_bytes(folder / spec.file, MAX_MODEL_MB)
     if hashlib.sha256(onnx).hexdigest() != spec.sha256:
         raise EdgeError(f"{folder / spec.file} does not match its hash in {MANIFEST}. Copy or export the bundle again.")
+    if spec.classes and spec.classes != len(spec.labels):
+        raise EdgeError(f"{folder / MANIFEST} lists {len(spec.labels)} labels, but its model gives {spec.classes}.")
     return Model(spec, onnx)

@@ -1,5 +1,6 @@
 """The public contract: topics and message types."""
 
+from datetime import datetime, timezone
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, TypeAdapter
@@ -14,9 +15,12 @@ DEVICE_PATTERN = r"^[^/+#\x00-\x1f\x7f-\x9f]{1,128}$"
 UTC_FIELDS = {"t_s": "time", "start_s": "start", "end_s": "end", "since_s": "since"}
 """The field that gives each run time in UTC."""
 
-Time = Annotated[
-    AwareDatetime, PlainSerializer(lambda time: time.isoformat(timespec="milliseconds").replace("+00:00", "Z"))
-]
+
+def _in_utc(time: datetime) -> str:
+    return time.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+Time = Annotated[AwareDatetime, PlainSerializer(_in_utc)]
 Box = Annotated[tuple[float, float, float, float], Field(description="x1, y1, x2, y2 in the upright source's pixels")]
 Reason = Literal["dark", "frozen", "unsure", "too short", "paused", "no camera", "too hot", "battery empty"]
 CameraState = Literal["ok", "starting", "absent", "stalled", "frozen", "released"]

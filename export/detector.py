@@ -53,7 +53,7 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
         if choices.precision == "int8":
             plan = Plan.model_validate_json(OFFICIAL_TINY_PLAN.read_bytes())
         graph = plan.apply(original) if plan else to_fp16(original) if choices.precision == "fp16" else original
-        measured = _check(graph, original, judge) if judge else plan and plan.measured
+        measured = _check(graph, original, judge) if judge else plan.measured if plan else None
     content = graph.SerializeToString()
     cost = {
         "size_mb": round(len(content) / MEGABYTE, 1),
@@ -65,7 +65,7 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
 
 def _judge(spec: DetectorSpec, frames: ChosenFrames | None, choices: DetectorChoices) -> Judge | None:
     if choices.validate is None:
-        return frames and Judge(spec, frames.held_out, None, choices.max_loss)
+        return Judge(spec, frames.held_out, None, choices.max_loss) if frames else None
     samples = read_dataset(choices.validate).for_labels(spec.labels).samples
     calibrated = [source.resolve() for source in choices.calibrate]
     samples = [sample for sample in samples if not any(map(sample.picture.resolve().is_relative_to, calibrated))]

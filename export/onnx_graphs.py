@@ -51,7 +51,8 @@ def _export(network: nn.Module, example: torch.Tensor, name: str, outputs: list[
     model.ir_version = IR_VERSION
     # The exporter's notes hold stack traces, and so the paths of the machine that it ran on.
     graph = model.graph
-    for item in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    annotated: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for item in annotated:
         del item.metadata_props[:]
     del graph.value_info[:]
     return model

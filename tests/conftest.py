@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.support import SHARED, Broker, command
+from tests.support import LIVE_SOURCE, SHARED, Broker, command, needs_program, swaying, write_video
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -52,3 +52,15 @@ def make_broker():
 @pytest.fixture
 def broker(make_broker):
     return make_broker()
+
+
+@pytest.fixture(scope="session")
+def short_video(tmp_path_factory):
+    """Nine seconds of a gently drifting scene."""
+    return write_video(tmp_path_factory.mktemp("video") / "short.mp4", swaying(9))
+
+
+@pytest.fixture
+def live_source():
+    needs_program("gst-launch-1.0")
+    return LIVE_SOURCE

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from datetime import datetime, timedelta, timezone
 from fractions import Fraction
 from pathlib import Path
 
@@ -19,8 +20,15 @@ import numpy as np
 import pytest
 from paho.mqtt import client as paho
 
+from edge.config import OutboxSettings
+from edge.messages import Segment
+from edge.publish.outbox import FILE, Event, Outbox
+
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared/data"
+LIVE_SOURCE = (
+    "gst:videotestsrc is-live=true pattern=smpte horizontal-speed=1 ! video/x-raw,width=320,height=180,framerate=30/1"
+)
 
 
 def command(name, *arguments):
@@ -150,6 +158,32 @@ class Subscriber:
 
     def publish(self, topic, payload, retain=False):
         self.client.publish(topic, payload, qos=1, retain=retain).wait_for_publish(10)
+
+
+def a_segment(number=1, **changes):
+    start = datetime(2027, 1, 1, tzinfo=timezone.utc) + timedelta(seconds=10 * number)
+    times = {
+        "start_s": 10.0 * number,
+        "end_s": 10.0 * number + 10,
+        "start": start,
+        "end": start + timedelta(seconds=10),
+    }
+    envelope = {"device": "old", "run": "r", "id": f"r-{number}", "clock_synced": True}
+    content = {
+        "label": "walking",
+        "confidence": 0.9,
+        "objects": {"person": 4.0},
+        "detector_s": 10.0,
+        "bundle": "0" * 12,
+    }
+    return Segment(**{**envelope, **times, **content, **changes})
+
+
+def fill_outbox(state_folder, count):
+    state_folder.mkdir(exist_ok=True)
+    with contextlib.closing(Outbox(state_folder / FILE, OutboxSettings())) as outbox:
+        outbox.add(Event.of(a_segment(number), "", None) for number in range(1, count + 1))
+        outbox.commit()
 
 
 def texture(width, height, seed=0):

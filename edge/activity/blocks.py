@@ -40,10 +40,10 @@ class Compressed(_Scaling):
     """
 
     kind: Literal["compressed"] = "compressed"
-    knee: PositiveFloat = 0.0025
+    knee: PositiveFloat = 0.004
     shared_knee: PositiveFloat = 0.0001
-    shared_weight: PositiveFloat = 0.15
-    limit: PositiveFloat = 4.0
+    shared_weight: PositiveFloat = 0.12
+    limit: PositiveFloat = 3.2
 
     def block(self, vectors: np.ndarray) -> np.ndarray:
         shared = np.median(vectors[..., 3:-3:2, 3:-3:2], axis=(-2, -1), keepdims=True)

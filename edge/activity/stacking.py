@@ -10,8 +10,8 @@ from edge.activity.blocks import BLOCK_TICKS, HOP_TICKS, fill_failed
 from edge.backends.flow_field import FlowField
 from edge.messages import Reason
 
-MIN_DETAIL = 0.6
-"""Below this, in grey levels, a picture shows nothing: it is dark or the lens is covered."""
+_MIN_DETAIL = 1.35  # rounding to whole grey levels alone gives about 1
+_NOISE_IN_DETAIL = 0.1  # the share of sensor noise that outlasts the halvings
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,13 @@ class Block:
     """Ticks since stacking began."""
 
 
+def shows_nothing(flow: FlowField) -> bool:
+    """It is dark, or the lens is covered."""
+    return flow.detail - _NOISE_IN_DETAIL * flow.sharpness < _MIN_DETAIL
+
+
 def fault_of(flow: FlowField) -> Reason | None:
-    if flow.detail < MIN_DETAIL:
+    if shows_nothing(flow):
         return "dark"
     if flow.frozen:
         return "frozen"

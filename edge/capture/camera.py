@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections import deque
-from dataclasses import replace
 
 import cv2
 
@@ -35,7 +34,7 @@ class Camera:
         self.dropped = 0
         self.advanced_at = time.monotonic()
         """When a picture last came, or an attempt last ended."""
-        self._address, self._extra_turns, self._zero_s = address, -rotation // 90, zero_s
+        self._address, self._rotation, self._zero_s = address, rotation, zero_s
         self._picker = LivePicker()
         self._frames: deque[Frame] = deque(maxlen=_QUEUE)
         self._changed = threading.Condition()
@@ -67,7 +66,7 @@ class Camera:
     def close(self) -> None:
         self._closed = True
         self.release()
-        self._thread.join(0.7)
+        self._thread.join(0.6)
         if self._connection:
             self._connection.kill()
 
@@ -124,7 +123,7 @@ class Camera:
                 self._report("frozen", "it is stuck on one picture")
                 connection.end()
             previous = sample
-            self._offer(replace(frame, quarter_turns=(frame.quarter_turns + self._extra_turns) % 4), connection)
+            self._offer(frame.turned(self._rotation), connection)
 
     def _offer(self, frame: Frame, connection: Connection) -> None:
         with self._changed:

@@ -93,8 +93,10 @@ class Connection:
             self._complaints.append(line.decode(errors="replace").strip())
 
     def _explain(self, problem: str) -> str:
-        said = [line for line in self._complaints if "error" in line.lower()]
-        problem = self._address.scrub(said[0].removeprefix("ERROR: ") if said else problem).rstrip(".")
+        said = [line for line in self._complaints if "error" in line.lower() or "erroneous" in line]
+        problem = self._address.scrub(
+            said[0].removeprefix("ERROR: ").removeprefix("WARNING: ") if said else problem
+        ).rstrip(".")
         return self._address.with_remedy(problem)
 
 

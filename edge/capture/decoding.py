@@ -45,4 +45,5 @@ def to_frame(picture: av.VideoFrame, t_s: float) -> Frame:
 
 
 def _pixels(plane: VideoPlane) -> np.ndarray:
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)  # type: ignore[call-overload]
+    return rows[:, : plane.width]

@@ -1,6 +1,6 @@
 """One picture as its decoder left it, with its place in time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,3 +48,7 @@ class Frame:
         """The size of the upright picture."""
         height, width = self.planes[0].shape
         return (height, width) if self.quarter_turns % 2 else (width, height)
+
+    def turned(self, clockwise_deg: int) -> "Frame":
+        """For a camera that is mounted on its side or upside down."""
+        return replace(self, quarter_turns=(self.quarter_turns - clockwise_deg // 90) % 4)

@@ -10,8 +10,8 @@ MAX_GAP_S = 0.55
 
 
 def tick_of(t_s: float) -> int:
-    # The quarter keeps a frame that is stamped a little early in the tick it was meant for.
-    return math.floor(t_s * FPS + 0.25)
+    # The margin keeps a frame that is stamped a little early in its own tick. No usual rate lands exactly on it.
+    return math.floor(t_s * FPS + 0.22)
 
 
 class FramePicker:

@@ -1,4 +1,4 @@
-"""Copies a V4L2 camera's packets to standard output, undecoded.
+"""Copies a V4L2 camera's pictures to standard output.
 
 It is a process of its own because a read from a stalled camera cannot be interrupted, only ended.
 Arguments: the device, then a size and a rate, either of which may be empty.
@@ -23,6 +23,12 @@ def open_camera(device: str, size: str, fps: str) -> InputContainer:
 def relay(camera: InputContainer) -> None:
     with camera, av.open("pipe:1", "w", format="nut", options={"flush_packets": "1", "write_index": "0"}) as pipe:
         source = camera.streams.video[0]
+        if source.codec_context.name == "rawvideo":
+            # A copied stream loses the tag that says how its bytes are laid out. The encoder writes one.
+            raw = pipe.add_stream("rawvideo", width=source.width, height=source.height, time_base=source.time_base)
+            for picture in camera.decode(source):
+                pipe.mux(raw.encode(picture))
+            return
         copy = pipe.add_stream_from_template(source)
         for packet in camera.demux(source):
             if packet.size:

@@ -39,7 +39,7 @@ class VideoFile:
         """How far `frames` has read."""
 
     def start(self) -> Epoch:
-        """From the file's metadata. Failing that, a guess from when it was last written, marked as not to be trusted."""
+        """From the file's metadata. Failing that, a guess from when it was last written, marked as untrusted."""
         with contextlib.suppress(ValueError):
             created = datetime.fromisoformat(self._created.removesuffix("Z")).replace(tzinfo=timezone.utc)
             if created.year >= 2000:

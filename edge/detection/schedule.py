@@ -25,7 +25,7 @@ class Schedule:
         moving = np.count_nonzero((np.abs(flow.vectors).max(0) > _MOVING_SHIFT) & flow.valid) >= _MOVING_CELLS
         # Light going on moves nothing, but changes what can be seen.
         changed = abs(flow.sharpness - self._usual_sharpness) > 0.3 * self._usual_sharpness
-        self._moved |= moving or changed
+        self._moved |= bool(moving or changed)
         is_blurred = flow.sharpness < _BLURRED * self._usual_sharpness
         self._usual_sharpness += 0.3 * (flow.sharpness - self._usual_sharpness)
         if fps <= 0 or fps >= FPS:

@@ -75,7 +75,7 @@ def detect_photos(paths: list[Path], settings: Settings, draw: Path | None) -> N
             objects = [detected(spec.labels[index], score, xyxy) for index, score, xyxy in rows]
             width, height = frame.size_wh
             envelope = {"device": settings.device_id, "run": run, "id": f"{run}-{number + 1}", "clock_synced": False}
-            lines.send([Detections(**envelope, file=str(read[number]), width=width, height=height, objects=objects)])  # type: ignore[arg-type]
+            lines.send([Detections(**envelope, file=str(read[number]), width=width, height=height, objects=objects)])
             if draw:
                 write_atomically(draw / photos[read[number]], _drawn(frame, objects))
     backend.close()

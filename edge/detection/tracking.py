@@ -11,12 +11,13 @@ import numpy as np
 from edge.detection.boxes import Boxes, areas, iou
 from edge.detection.motion import carry
 
-SUSTAINING_SHARE = 0.33
+SUSTAINING_SHARE = 0.4
 """A box with this share of the threshold keeps a track going, although it could not start one."""
 EVENT_AFTER_S = 1.0
 _SAME_CLASS_IOU, _OTHER_CLASS_IOU = 0.3, 0.6
 _SAME_OBJECT_IOU = 0.75
-_BRIDGE_S, _BRIDGE_RUNS = 0.7, 2
+_BRIDGE_S, _BRIDGE_RUNS = 0.5, 2
+_FADED_SHARE = 0.7
 _LABEL_MEMORY = 0.85
 _LABEL_LEAD = 1.3
 
@@ -78,11 +79,14 @@ class Tracker:
             if track.announced_as is None and track.seen_s - track.born_s >= EVENT_AFTER_S:
                 track.announced_as = track.label
                 events.append(TrackEvent("appeared", track, track.label, track.born_s))
-        lost = [track.misses >= _BRIDGE_RUNS and t_s - track.seen_s > _BRIDGE_S for track in self.tracks]
-        return events + self._end(lost)
+        return events + self._end([self._is_lost(track, t_s) for track in self.tracks])
 
     def end_all(self) -> list[TrackEvent]:
         return self._end([True] * len(self.tracks))
+
+    def _is_lost(self, track: Track, t_s: float) -> bool:
+        has_faded = track.score < _FADED_SHARE * self._threshold
+        return has_faded or (track.misses >= _BRIDGE_RUNS and t_s - track.seen_s > _BRIDGE_S)
 
     def _boxes(self) -> np.ndarray:
         return np.array([track.xyxy for track in self.tracks], float).reshape(-1, 4)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from edge.errors import EdgeError
 from edge.messages import Message, Segment
 
 log = logging.getLogger(__name__)
@@ -21,11 +22,13 @@ class JsonLines:
             return
         path = Path(target)
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("ab", buffering=0)
         if path.is_file() and path.stat().st_size:
             with path.open("rb") as existing:
+                if existing.read(4).strip(b"\n")[:1] not in (b"{", b""):
+                    raise EdgeError(f"{path} exists and is not a JSON Lines file. Give --jsonl another name.")
                 existing.seek(-1, 2)
                 self._failing = existing.read() != b"\n"  # a power cut left half a line
+        self._file = path.open("ab", buffering=0)
 
     def send(self, messages: Sequence[Message], open_segment: Segment | None = None) -> None:
         if not messages:

@@ -5,6 +5,7 @@ import os
 import socket
 import ssl
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,13 +41,14 @@ class Link:
         self.problem: str | None = None
         self.on_connected: Callable[[], None] = lambda: None
         self._accepted = self._closing = False
+        self._gone = threading.Event()
         protocol = paho.MQTTv5 if settings.protocol == "5" else paho.MQTTv311
         client = self.client = paho.Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, **client_options)
         client.suppress_exceptions = True  # one would end paho's thread
         client.connect_timeout = 3
         client.reconnect_delay_set(1, 8)
         client.on_connect, client.on_connect_fail, client.on_disconnect = self._connected, self._failed, self._lost
-        client.on_socket_open = lambda _client, _data, sock: sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
+        client.on_socket_open = lambda _client, _data, sock: sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[attr-defined]
         if username := settings.username or unquote(parts.username or ""):
             client.username_pw_set(username, _stored_password(settings) or unquote(parts.password or "") or None)
         if parts.scheme == "mqtts":
@@ -62,8 +64,10 @@ class Link:
 
     def close(self) -> None:
         """Does not wait for paho's thread, which may be seconds into a connection attempt."""
-        self._closing = True
+        self._closing, was_up = True, self._accepted
         self.client.disconnect()
+        if was_up:
+            self._gone.wait(0.3)  # a process that ends before the goodbye is sent triggers its will
 
     def _connected(self, _client: paho.Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if reason.is_failure:
@@ -82,7 +86,9 @@ class Link:
 
     def _lost(self, _client: paho.Client, _data: Any, _flags: Any, _reason: ReasonCode, _properties: Any) -> None:
         was_up, self._accepted = self._accepted, False
-        if was_up:
+        if self._closing:
+            self._gone.set()
+        elif was_up:
             self._report("the connection was lost")
         elif not self.problem:
             self._report(

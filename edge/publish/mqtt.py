@@ -76,7 +76,7 @@ class MqttSink:
             else:
                 self.retain(self.topic(message.topic_suffix), message.to_json())
         if stored or open_segment:
-            self.courier.store(list(map(self._event, stored)), open_segment and self._event(open_segment))
+            self.courier.store(list(map(self._event, stored)), self._event(open_segment) if open_segment else None)
 
     def publish_live(self, full_topic: str, payload: str | bytes, retain: bool = False) -> bool:
         """Whether it went. It is dropped when the link is down or slow, since paho would queue it without limit."""
@@ -143,8 +143,8 @@ class MqttSink:
 
     def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         if message.topic in self._triggers:
-            self._triggers[message.topic](message.payload)
+            self._triggers[message.topic](bytes(message.payload))
         elif message.retain:
             log.warning("Ignored the retained command on %s; it could be days old", message.topic)
         elif self.on_command:
-            self.on_command(message.topic.split("/")[-2], message.payload)
+            self.on_command(message.topic.split("/")[-2], bytes(message.payload))

@@ -37,7 +37,9 @@ def run_recordings(
                 with contextlib.closing(read_ahead(recording.frames(settings.threads))) as frames:
                     for frame in _until_stopped(frames, supervisor, settings.realtime):
                         end_s = offset_s + frame.t_s
-                        _push(replace(frame, t_s=end_s), pipeline, supervisor, settings)
+                        _push(
+                            replace(frame, t_s=end_s).turned(settings.camera.rotation), pipeline, supervisor, settings
+                        )
                         bar.update(task, completed=end_s)
                 if not supervisor.stopping.is_set():
                     end_s = offset_s + recording.end_s

@@ -52,11 +52,15 @@ class Installer:
             log.info("Keeping %s%s", RIG_CONFIG, ", so --source and --mqtt change nothing" * bool(source or mqtt_url))
         else:
             backend = "cuda" if self._at(_JETSON_MARK).exists() else None
-            self._write(RIG_CONFIG, config_text({"source": source, "url": mqtt_url, "backend": backend}), is_secret=True)
+            self._write(
+                RIG_CONFIG, config_text({"source": source, "url": mqtt_url, "backend": backend}), is_secret=True
+            )
         if not self._at(PASSWORD).exists():
             self._write(PASSWORD, "", is_secret=True)
         if (bundle_folder or not self._at(BUNDLE).exists()) and self._step(f"Copy the bundle to {BUNDLE}"):
             save_bundle(self._at(BUNDLE), bundle)
+            for engine in bundle_folder.glob("engines/*.engine") if bundle_folder else ():
+                write_atomically(self._at(BUNDLE) / "engines" / engine.name, engine.read_bytes())
         self._write(UNIT, unit_text())
         self._run("systemctl", f"--root={self.root.resolve()}", "enable", UNIT.name)
         if not is_running_system:
@@ -65,7 +69,9 @@ class Installer:
         self._run("systemctl", "daemon-reload")
         self._run("systemctl", "stop", UNIT.name)  # the check needs the camera
         try:
-            self._run(*in_sandbox(unit_text(), "doctor", "--config", str(RIG_CONFIG)), shown="edge doctor, in the sandbox")
+            self._run(
+                *in_sandbox(unit_text(), "doctor", "--config", str(RIG_CONFIG)), shown="edge doctor, in the sandbox"
+            )
         finally:
             self._run("systemctl", "start", "--no-block", UNIT.name)
         log.info("Follow the service with: journalctl -fu %s", NAME)
@@ -107,7 +113,10 @@ def unit_text() -> str:
     binds = sorted(path for path in homes if path.is_relative_to("/home") or path.is_relative_to("/root"))
     start = f"ExecStart={_quoted(sys.executable)} -m edge"
     text = (TEMPLATES / UNIT.name).read_text().replace("ExecStart=/usr/bin/env edge", start)
-    return text.replace("ProtectHome=tmpfs\n", "ProtectHome=tmpfs\n" + "".join(f"BindReadOnlyPaths={_quoted(str(path))}\n" for path in binds))
+    return text.replace(
+        "ProtectHome=tmpfs\n",
+        "ProtectHome=tmpfs\n" + "".join(f"BindReadOnlyPaths={_quoted(str(path))}\n" for path in binds),
+    )
 
 
 def in_sandbox(unit: str, *arguments: str) -> list[str]:
@@ -115,7 +124,18 @@ def in_sandbox(unit: str, *arguments: str) -> list[str]:
     lines = unit.partition("[Service]")[2].partition("[Install]")[0].splitlines()
     settings = [line for line in lines if re.match(r"\w+=", line) and line.partition("=")[0] not in _LIFECYCLE]
     properties = (f"--property={line.replace('%%', '%')}" for line in settings)
-    return ["systemd-run", "--wait", "--pipe", "--collect", "--quiet", *properties, sys.executable, "-m", "edge", *arguments]
+    return [
+        "systemd-run",
+        "--wait",
+        "--pipe",
+        "--collect",
+        "--quiet",
+        *properties,
+        sys.executable,
+        "-m",
+        "edge",
+        *arguments,
+    ]
 
 
 def _quoted(path: str) -> str:

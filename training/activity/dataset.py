@@ -80,9 +80,7 @@ def relabel(intervals: list[Interval], labels: str | None, renames: Mapping[str,
             "--rename OLD=NEW changes a label."
         )
     if UNKNOWN in wanted:
-        raise EdgeError(
-            f"`{UNKNOWN}` is what the rig says when it cannot tell. Use --labels or --rename."
-        )
+        raise EdgeError(f"`{UNKNOWN}` is what the rig says when it cannot tell. Use --labels or --rename.")
     return [interval for interval in intervals if interval.label in wanted]
 
 
@@ -95,7 +93,8 @@ def load_clips(intervals: list[Interval]) -> list[Clip]:
         length = lengths[interval.video]
         if (interval.end_s or 0) > length / FPS + _OVERRUN_S:
             raise EdgeError(
-                f"{interval.where}: it ends at {interval.end_s:g} s, but {interval.video.name} lasts {length / FPS:.0f} s. "
+                f"{interval.where}: it ends at {interval.end_s:g} s, "
+                f"but {interval.video.name} lasts {length / FPS:.0f} s. "
                 "A spreadsheet turns 1:05 into 1:05:00; write 0:01:05 or 65."
             )
         end = length if interval.end_s is None else min(round(interval.end_s * FPS), length)

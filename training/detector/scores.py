@@ -4,6 +4,7 @@ import contextlib
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pycocotools.coco import COCO
@@ -59,7 +60,9 @@ def voc_ap50(truths: Sequence[Truth], found: Sequence[Boxes]) -> dict[int, float
 
 
 def _as_coco(pictures: Sequence[tuple[np.ndarray, ...]]) -> COCO:
-    rows = [(picture, *row) for picture, columns in enumerate(pictures) for row in zip(*columns, strict=True)]
+    rows: list[Any] = [
+        (picture, *row) for picture, columns in enumerate(pictures) for row in zip(*columns, strict=True)
+    ]
     annotations = [
         {
             "id": number,

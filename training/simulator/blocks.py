@@ -16,7 +16,7 @@ def simulate_block(activity: str, seed: int, index: int) -> np.ndarray:
     """(60, 2, 32, 32) flow. Each has its own lens, wearer and scenery, and depends only on its arguments."""
     dice = Dice(seed, index)
     motion = ACTIVITIES[activity](dice)
-    lens = random_lens(dice, on_head=motion.mount == "head")
+    lens = random_lens(dice, motion.mount)
     scenery = random_scenery(dice, activity, motion)
     flow, texture, surface = true_flow(dice, lens, motion, scenery)
     return as_tracked(dice, lens, flow, texture, road=surface == GROUND if scenery.road else None)

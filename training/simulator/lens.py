@@ -7,7 +7,7 @@ import numpy as np
 from edge.backends.flow_field import GRID
 from training.simulator.signals import Dice
 
-_CENTRES = (np.stack(np.mgrid[:GRID, :GRID][::-1], -1) + 0.5) / GRID - 0.5
+_CENTRES = (np.dstack(np.meshgrid(range(GRID), range(GRID))) + 0.5) / GRID - 0.5
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,15 @@ class Lens:
     """(32, 32) radius, 1 at the edge of the image circle, for a lens that leaves black corners."""
 
 
-def random_lens(dice: Dice, on_head: bool) -> Lens:
-    circular = dice.chance(0.4 if on_head else 0.08)  # as in smart glasses
+def random_lens(dice: Dice, mount: str) -> Lens:
+    circular = dice.chance(0.4 if mount == "head" else 0.06)  # as in smart glasses
     if circular:
         aspect, bend, field_deg = 1.0, dice.between(0.05, 0.4), dice.between(95, 150)
     else:
         aspect = dice.rng.choice([16 / 9, 4 / 3, 1, 3 / 4, 9 / 16], p=[0.6, 0.17, 0.05, 0.08, 0.1])
-        field_deg = dice.between(45, 80) if dice.chance(0.5) else dice.between(80, 130)
+        field_deg = (
+            dice.between(45, 80) if dice.chance(0.4 if mount in ("head", "chest") else 0.7) else dice.between(80, 130)
+        )
         bend = 1.0 if field_deg < 80 else dice.between(0.1, 0.9)
     # The radius in the picture is tan(bend * angle): 1 is a pinhole, and near 0 is an equidistant fisheye.
     extent = 2 * np.tan(bend * np.radians(field_deg) / 2) * np.array([aspect, 1]) / max(aspect, 1)

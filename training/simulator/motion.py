@@ -83,12 +83,12 @@ def walking(dice: Dice) -> Motion:
         motion.facing_deg = dice.between(-180, 180)
     else:
         motion.facing_deg = dice.rng.normal(0, 25 if speed < 1 else 10)
-    _maybe_stabilise(dice, motion, 0.15 if motion.mount == "head" else 0.4)
+    _maybe_stabilise(dice, motion, 0.15 if motion.mount == "head" else 0.45)
     return motion
 
 
 def running(dice: Dice) -> Motion:
-    motion = Motion(_mount(dice, head=0.55, chest=0.35), dice.between(-5, 30), facing_deg=dice.rng.normal(0, 8))
+    motion = Motion(_mount(dice, head=0.55, chest=0.35), dice.between(-5, 25), facing_deg=dice.rng.normal(0, 8))
     _gait(dice, motion, dice.between(2.35, 3.15), dice.between(0.023, 0.05), dice.between(1.4, 2.4))
     motion.travel[:, 2] += dice.between(2, 5)
     motion.steering[:, 1] += dice.band(0.05, 0.4, 1)[:, 0] * dice.scale(1, 12)
@@ -128,7 +128,7 @@ def driving(dice: Dice) -> Motion:
     if mount != "fixed":
         motion.looking += dice.band(0.2, 2) * dice.scale(0.5, 4)
     if mount == "head":
-        _glance(dice, motion, per_s=dice.scale(0.1, 0.6), size_deg=dice.scale(2, 18))
+        _glance(dice, motion, per_s=dice.scale(0.08, 0.5), size_deg=dice.scale(2, 13))
     return motion
 
 

@@ -69,7 +69,8 @@ def _room(dice: Dice, scenery: Scenery, motion: Motion, activity: str) -> None:
 
 def _outdoors(dice: Dice, scenery: Scenery, motion: Motion, activity: str) -> None:
     on_wheels = activity == "biking"
-    scenery.plane((0, 1, 0), dice.between(1.0, 1.7), dice.between(0.25, 0.9) if on_wheels else dice.between(0.55, 1))
+    height = dice.between(1.35, 1.8) if motion.mount == "head" else dice.between(0.95, 1.5)
+    scenery.plane((0, 1, 0), height, dice.between(0.25, 0.9) if on_wheels else dice.between(0.55, 1))
     for side in (-1, 1):
         if dice.chance(0.75):
             scenery.plane((side, 0, 0), dice.scale(2.5 if on_wheels else 1.2, 20), 0.9, top=dice.scale(1, 15))
@@ -97,12 +98,14 @@ def _backdrop(dice: Dice, motion: Motion) -> Scenery:
 
 def _road(dice: Dice, scenery: Scenery, motion: Motion) -> None:
     scenery.road = True
-    night = dice.chance(0.2)
+    night = dice.chance(0.25 if motion.mount == "fixed" else 0.05)  # from inside a dark cab, little says "driving"
     lit = dice.between(0.05, 0.5) if night else dice.between(0.7, 1)
     scenery.plane((0, 1, 0), dice.between(1.1, 1.6), dice.between(0.15, 0.7))
     for side in (-1, 1):
         if dice.chance(0.85):
-            scenery.plane((side, 0, 0), dice.scale(4, 45), lit, top=dice.scale(1, 25))
+            scenery.plane(
+                (side, 0, 0), dice.scale(4, 45 if motion.mount == "fixed" else 22), lit, top=dice.scale(1, 25)
+            )
     scenery.plane((0, 0, 1), dice.scale(60, 350), lit, top=dice.scale(5, 80))
     speed = motion.travel[:, 2].mean()
     for _ in range(dice.rng.integers(0, 7)):

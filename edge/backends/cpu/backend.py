@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from openvino import CompiledModel, InferRequest
 
 from edge.backends.cpu.flow import GridFlow
 from edge.backends.cpu.pixels import detector_picture, flow_picture
-from edge.backends.cpu.runtime import CompiledModel, InferRequest, compile_graph
+from edge.backends.cpu.runtime import compile_graph
 from edge.backends.flow_field import FlowField
 from edge.bundle import Bundle, DetectorSpec, Model
 from edge.capture.frame import Frame

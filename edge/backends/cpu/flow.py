@@ -69,13 +69,13 @@ def grid_shift(before: Pyramid, after: Pyramid) -> tuple[np.ndarray, np.ndarray]
 @_compiled
 def _mean_laplacian(level: np.ndarray) -> float:
     height, width = level.shape[0] - 2 * BORDER, level.shape[1] - 2 * BORDER
-    total = 0
+    total = np.int64(0)
     for row in range(BORDER, BORDER + height):
         above, line, below = level[row - 1, BORDER:], level[row, BORDER - 1 :], level[row + 1, BORDER:]
         for i in range(width):
             around = np.int32(above[i]) + np.int32(below[i]) + np.int32(line[i]) + np.int32(line[i + 2])
             total += abs(around - 4 * np.int32(line[i + 1]))
-    return total / (height * width)
+    return float(total / (height * width))
 
 
 @_compiled

@@ -6,13 +6,11 @@ import numpy as np
 import onnx
 import openvino
 from onnx import numpy_helper
+from openvino import CompiledModel
 from openvino.preprocess import PrePostProcessor
 
 ACTIVATION_ZERO_POINT = "activation_zero_point"
 """The initializer that every quantized activation of an exported graph shares."""
-
-CompiledModel = openvino.CompiledModel
-InferRequest = openvino.InferRequest
 
 
 def compile_graph(

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from edge.activity.blocks import Compressed
+from edge.activity.timeline import Current, Span, Timeline
+from edge.bundle import ActivitySpec
+from tests.activity.test_blocks import field
+
+SPEC = ActivitySpec(labels=list("abcd"), precision="int8", scaling=Compressed())
+
+
+def decode(blocks, decoder="quick"):
+    """One letter for each block, which scores 0.85 for that label."""
+    timeline, findings = Timeline(SPEC, None, 0.0, decoder), []
+    for index, letter in enumerate(blocks):
+        scores = np.array([0.85 if label == letter else 0.05 for label in SPEC.labels] + [0, 0, 0])
+        findings += timeline.push_scores(scores, 60 + 30 * index)
+    findings += timeline.close(2 * len(blocks) + 2)
+    segments = [(found.label, found.start_s, found.end_s) for found in findings if isinstance(found, Span)]
+    return segments, [found.span for found in findings if isinstance(found, Current)]
+
+
+@pytest.mark.parametrize(
+    ("blocks", "segments"),
+    [
+        ("", [("unknown", 0, 2)]),
+        ("a", [("a", 0, 4)]),
+        ("baaaaaaa", [("a", 0, 18)]),
+        ("a" * 10 + "b" * 10, [("a", 0, 21), ("b", 21, 42)]),
+        ("a" * 10 + "bb" + "a" * 10, [("a", 0, 46)]),
+        ("a" * 10 + "b" * 6 + "a" * 10, [("a", 0, 21), ("b", 21, 33), ("a", 33, 54)]),
+        ("a" * 10 + "bbcbbbbb", [("a", 0, 21), ("b", 21, 38)]),
+        ("a" * 10 + "bbbb", [("a", 0, 21), ("b", 21, 30)]),
+    ],
+    ids=["too short", "one block", "bad start", "change", "blip", "12 s", "noisy change", "change at the end"],
+)
+def test_segments(blocks, segments):
+    assert decode(blocks)[0] == segments
+
+
+def test_the_papers_window_swallows_a_short_activity_and_places_a_long_one():
+    assert decode("a" * 30 + "b" * 6 + "a" * 30, "paper")[0] == [("a", 0, 134)]
+    assert decode("a" * 30 + "b" * 30, "paper")[0] == [("a", 0, 61), ("b", 61, 122)]
+
+
+def test_the_current_activity_changes_after_two_blocks_and_says_since_when():
+    currents = decode("a" * 10 + "b" * 100)[1]
+    assert [(now.label, now.start_s, now.end_s) for now in (currents[10], currents[11], currents[-1])] == [
+        ("a", 0, 24),
+        ("b", 21, 26),
+        ("b", 21, 222),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("decoder", ["quick", "paper"])
+def test_segments_tile_the_run_whatever_the_scores(seed, decoder):
+    rng = np.random.default_rng(seed)
+    blocks = "".join("abcd"[rng.integers(4)] * int(rng.integers(1, 14)) for _ in range(30))
+    labels, starts, ends = zip(*decode(blocks, decoder)[0], strict=True)
+    assert (0, *ends) == (*starts, 2 * len(blocks) + 2) and all(np.less(starts, ends))
+    assert all(np.not_equal(labels[1:], labels[:-1]))
+
+
+@pytest.mark.parametrize("answer", [[0.25] * 4, [np.nan] * 4])
+def test_flat_or_broken_scores_are_unknown(answer):
+    timeline = Timeline(SPEC, lambda _: np.array(answer), 0.0)
+    current, *_ = timeline.push(field(), 60)
+    assert (current.span.label, current.span.reason) == ("unknown", "unsure")
+    assert np.isfinite(list(current.scores.values())).all()

@@ -1,0 +1,48 @@
+"""A network camera on loopback that a test can stall, drop and bring back."""
+
+import contextlib
+import socket
+import threading
+import time
+
+import av
+
+from tests.support import swaying, write_video
+
+
+class NetworkCamera:
+    """Sends H.264 in a transport stream, at 15 fps, to whoever connects."""
+
+    def __init__(self, folder, hang_up_after=None):
+        path = write_video(folder / "stream.ts", swaying(30, size_wh=(128, 72)))
+        with av.open(str(path)) as container:
+            starts = [packet.pos for packet in container.demux() if packet.size]
+        content = path.read_bytes()
+        self._frames = [content[start:end] for start, end in zip([0, *starts[1:]], starts[1:], strict=False)]
+        self.mode, self.connections, self._hang_up_after = "sending", 0, hang_up_after
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.url = f"tcp://127.0.0.1:{self._server.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self):
+        self.mode = "dropping"
+        self._server.shutdown(socket.SHUT_RDWR)
+        self._server.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=(self._server.accept()[0],), daemon=True).start()
+
+    def _serve(self, client):
+        self.connections += 1
+        started = time.monotonic()
+        with client, contextlib.suppress(OSError):
+            for number, frame in enumerate(self._frames[: self._hang_up_after]):
+                while self.mode == "stalled":
+                    time.sleep(0.05)
+                if self.mode == "dropping":
+                    return
+                client.sendall(frame)
+                if not self._hang_up_after:
+                    time.sleep(max(started + (number + 1) / 15 - time.monotonic(), 0))

@@ -1,0 +1,165 @@
+import contextlib
+import gc
+import itertools
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.processes import resident_mb
+from edge.backends.cpu.pixels import rgb_picture
+from edge.capture import camera as camera_module
+from edge.capture.addresses import Address, csi_pipeline, parse_address
+from edge.capture.camera import Camera
+from edge.capture.connection import CameraError, check_device
+from edge.config import CameraSettings
+from edge.errors import EdgeError
+from tests.capture.streams import NetworkCamera
+from tests.support import eventually, free_port, swaying, write_video
+
+
+@pytest.fixture
+def open_camera():
+    with contextlib.ExitStack() as stack:
+
+        def make(source, rotation=0):
+            address = source if isinstance(source, Address) else parse_address(source, CameraSettings())
+            return stack.enter_context(contextlib.closing(Camera(address, rotation, time.monotonic())))
+
+        yield make
+
+
+def frames_of(camera, count):
+    return [eventually(lambda: camera.read(0.1)) for _ in range(count)]
+
+
+def reaches(camera, state):
+    """Reads on until then, as the service does."""
+    eventually(lambda: (camera.read(0.1), camera.state)[1] == state)
+
+
+def test_gstreamer_test_source_is_thinned_to_15_fps_and_turned(open_camera, live_source):
+    frames = frames_of(open_camera(live_source, rotation=90), 25)
+    intervals = sorted(after.t_s - before.t_s for before, after in itertools.pairwise(frames))
+    assert intervals[len(intervals) // 2] == pytest.approx(1 / 15, abs=0.005)
+    assert (frames[0].size_wh, frames[0].quarter_turns) == ((180, 320), 3)
+
+
+def test_gstreamer_plays_a_file(open_camera, live_source, tmp_path):
+    video = write_video(tmp_path / "a b.avi", swaying(3), codec="mjpeg", pix_fmt="yuvj420p")
+    assert frames_of(open_camera(f'gst:filesrc location="{video}" ! avidemux ! jpegdec'), 10)[-1].size_wh == (256, 144)
+
+
+def test_a_slow_reader_gets_fresh_frames_and_the_drops_are_counted(open_camera, live_source):
+    camera = open_camera(live_source)
+    first = frames_of(camera, 1)[0]
+    eventually(lambda: camera.dropped >= 10)
+    assert camera.read(1).t_s - first.t_s > 10 / 15
+
+
+def test_a_stream_that_stalls_drops_and_returns(open_camera, tmp_path):
+    with contextlib.closing(NetworkCamera(tmp_path)) as stream:
+        camera = open_camera(stream.url)
+        before = frames_of(camera, 5)[-1]
+        stream.mode = "stalled"
+        reaches(camera, "stalled")
+        stream.mode = "dropping"
+        reaches(camera, "absent")
+        stream.mode = "sending"
+        assert frames_of(camera, 5)[0].t_s > before.t_s + 3
+        assert (camera.state, camera.problem) == ("ok", None)
+
+
+def test_500_reconnects_leave_memory_threads_and_descriptors_level(open_camera, tmp_path, monkeypatch):
+    monkeypatch.setattr(camera_module, "BACK_OFF_S", (0.001, 0.001))
+
+    def usage_after(connections):
+        eventually(lambda: (camera.read(0.05), stream.connections)[1] >= connections, timeout_s=120)
+        camera.release()
+        time.sleep(0.3)
+        gc.collect()
+        return resident_mb(os.getpid()), len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+
+    with contextlib.closing(NetworkCamera(tmp_path, hang_up_after=8)) as stream:
+        camera = open_camera(stream.url)
+        early, late = usage_after(50), usage_after(550)
+    assert late[0] < early[0] + 5
+    assert late[1] <= early[1] and late[2] <= early[2]
+
+
+def test_a_camera_stuck_on_one_picture_is_reported_and_reopened(open_camera, live_source, monkeypatch):
+    monkeypatch.setattr(camera_module, "FROZEN_S", 0.5)
+    camera = open_camera("gst:videotestsrc is-live=true pattern=smpte75")
+    reaches(camera, "frozen")
+    assert sum(camera.read(0.1) is not None for _ in range(20)) <= 3  # what was queued, and none from the retries
+    assert (camera.state, camera.problem) == ("frozen", "it is stuck on one picture")
+
+
+def test_a_child_that_ignores_sigint_is_killed_and_replaced(open_camera, tmp_path, monkeypatch):
+    monkeypatch.setattr(camera_module, "OPEN_TIMEOUT_S", 0.5)
+    script = f"trap '' INT; echo $$ >> {tmp_path}/pids; exec sleep 60"
+    camera = open_camera(Address("csi://0", command=["sh", "-c", script], uses_argus=True))
+    reaches(camera, "stalled")
+    assert "systemctl restart nvargus-daemon" in camera.problem
+    pids = eventually(lambda: (camera.read(0.1), (tmp_path / "pids").read_text().split()[:-1])[1])
+    assert not Path("/proc", pids[0]).exists()
+
+
+@pytest.mark.parametrize(("codec", "pix_fmt"), [("rawvideo", "yuyv422"), ("rawvideo", "nv12"), ("mjpeg", "yuvj422p")])
+def test_the_v4l2_relay_carries_each_kind_of_frame_that_a_driver_gives(open_camera, tmp_path, codec, pix_fmt):
+    picture = np.full((48, 64, 3), (200, 90, 30), np.uint8)
+    device = write_video(tmp_path / "device.nut", [picture] * 30, codec=codec, pix_fmt=pix_fmt)
+    script = f"import av; from edge.capture.v4l2 import relay; relay(av.open('{device}'))"
+    frame = frames_of(open_camera(Address("/dev/video0", command=[sys.executable, "-c", script])), 1)[0]
+    assert rgb_picture(frame, frame.size_wh).astype(int) == pytest.approx(picture.astype(int), abs=3)
+
+
+def test_the_v4l2_relay_passes_on_the_drivers_refusal(open_camera):
+    camera = open_camera(
+        Address("/dev/video0", command=[sys.executable, "-m", "edge.capture.v4l2", "/dev/null", "", ""])
+    )
+    reaches(camera, "absent")
+    assert "Inappropriate ioctl" in camera.problem
+
+
+def test_an_absent_device_and_a_wrong_pipeline_say_what_is_wrong(open_camera, live_source):
+    for source, problem in (("/dev/video987", "no such device"), ("gst:nosuchelement", 'no element "nosuchelement"')):
+        camera = open_camera(source)
+        reaches(camera, "absent")
+        assert problem in camera.problem
+
+
+def test_permission_denied_names_the_device_and_its_group(tmp_path, monkeypatch):
+    device = tmp_path / "video0"
+    device.touch()
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may open anything
+    with pytest.raises(CameraError, match=f"permission denied. {device} belongs to the group {device.group()}"):
+        check_device(device)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "rtsp://admin:hunter2@127.0.0.1:{port}/live",
+        "rtsp://admin:hun@hunter2@127.0.0.1:{port}/live",
+        "http://127.0.0.1:{port}/video?user=a&password=hunter2",
+        "gst:rtspsrc location=rtsp://a:hunter2@127.0.0.1:{port}/x ! fakesink",
+        "gst:videotestsrc user-pw='hunter2 x'",
+    ],
+)
+def test_a_password_never_reaches_a_log_or_a_message(open_camera, live_source, caplog, source):
+    camera = open_camera(source.format(port=free_port()))
+    reaches(camera, "absent")
+    eventually(lambda: "Retrying" in caplog.text)
+    assert "hunter2" not in caplog.text + camera.problem
+
+
+def test_csi_options_reach_the_pipeline():
+    pipeline = csi_pipeline(1, CameraSettings(size="960x540", fps=30, sensor_mode=4, max_exposure_ms=8))
+    for part in ("sensor-id=1", "sensor-mode=4", '"40000 8000000"', "width=960,height=540,framerate=30/1"):
+        assert part in pipeline
+    with pytest.raises(EdgeError, match="is not a source"):
+        parse_address("csi://front", CameraSettings())

@@ -1,0 +1,48 @@
+import json
+import shutil
+
+import pytest
+
+from edge.bundle import MANIFEST, STARTER, load_bundle, save_bundle
+from edge.errors import EdgeError
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(STARTER, tmp_path / "bundle")
+
+
+def edit(folder, change):
+    manifest = json.loads((folder / MANIFEST).read_text())
+    change(manifest)
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda folder: (folder / MANIFEST).unlink(), "is not a bundle"),
+        (lambda folder: (folder / MANIFEST).write_text("{"), "is not JSON"),
+        (lambda folder: next(folder.glob("*.onnx")).write_bytes(b"half"), "does not match its hash"),
+        (lambda folder: edit(folder, lambda m: m.update(format=2)), "has format 2"),
+        (lambda folder: edit(folder, lambda m: m["activity"].update(file="../../x")), "activity.file"),
+        (lambda folder: edit(folder, lambda m: m["activity"]["labels"].pop()), "5 labels, but its model gives 6"),
+    ],
+)
+def test_damage_is_named(folder, damage, words):
+    damage(folder)
+    with pytest.raises(EdgeError, match=words):
+        load_bundle(folder)
+
+
+def test_the_starter_stands_in_for_a_missing_activity_model(folder):
+    edit(folder, lambda manifest: manifest.pop("activity"))
+    assert load_bundle(folder).hash == load_bundle(None).hash
+
+
+def test_saving_over_a_bundle_removes_its_old_models_and_nothing_else(tiny_bundle, tmp_path):
+    folder = shutil.copytree(tiny_bundle, tmp_path / "bundle")
+    (folder / "detector-mine.onnx").write_text("the user's")
+    save_bundle(folder, load_bundle(None))
+    assert load_bundle(folder).detector is None
+    assert [path.name for path in folder.glob("detector*")] == ["detector-mine.onnx"]

@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import pytest
+
+from edge import config
+from edge.config import load_settings
+from edge.errors import EdgeError
+from edge.service.install import TEMPLATES
+
+
+@pytest.fixture
+def toml(tmp_path):
+    def write(text):
+        (tmp_path / "rig.toml").write_bytes(text.encode())
+        return tmp_path / "rig.toml"
+
+    return write
+
+
+def test_flags_beat_the_environment_which_beats_the_file(toml, monkeypatch):
+    monkeypatch.setenv("EDGE_DETECT_FPS", "2")
+    monkeypatch.setenv("EDGE_MQTT__URL", "broker.lan")
+    monkeypatch.setenv("EDGE_BROWSER_PATH", "another program's")
+    file = toml(
+        '\ufeffdetect_fps = 1\r\nthreads = 1\r\nbundle = "models"\r\n'
+        "[mqtt]\r\nprotocol = 5\r\n[tags]\r\nparticipant = 7\r\n"
+    )
+    settings = load_settings(file, {"mqtt.url": "mqtts://other", "threads": None})
+    assert (settings.threads, settings.detect_fps, settings.mqtt.url) == (1, 2, "mqtts://other")
+    assert (settings.bundle, settings.tags) == (file.parent / "models", {"participant": "7"})
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("detect_fsp = 5", "`detect_fsp` in .*rig.toml is not a setting. The nearest is `detect_fps`"),
+        ('url = "mqtt://a"', "The nearest is `mqtt.url`"),
+        ("[mqt]\nurl = 'a'", "The nearest is `mqtt`"),
+        ("detect_fps = 60", "`detect_fps` .* less than or equal to 15"),
+        ("detect_fps = nan", "`detect_fps`"),
+        ('backend = "gpu"', "'auto', 'cpu' or 'cuda'"),
+        ('device_id = "a/#"', "part of a topic"),
+        ('label = "../x"', "names a folder"),
+        ('[camera]\nsize = "big"', "`camera.size`"),
+        ('[mqtt]\nurl = "mqtt://a"\nca_file = "ca.pem"', "not encrypted"),
+        ("[governor]\nhot_c = 20", "warm_c < hot_c"),
+        ("source = csi://0", "not valid TOML.*line 1"),
+    ],
+)
+def test_a_mistake_is_named(toml, text, words):
+    with pytest.raises(EdgeError, match=words):
+        load_settings(toml(text))
+
+
+def test_a_misspelt_variable_is_named(monkeypatch):
+    monkeypatch.setenv("EDGE_DETECT_FSP", "2")
+    with pytest.raises(EdgeError, match="in EDGE_DETECT_FSP is not a setting"):
+        load_settings()
+
+
+@pytest.mark.parametrize("url", ["http://me:hunter2@host", "mqtt://me:hunter2/x@host", "mqtt://me:hunter2"])
+def test_a_bad_url_is_refused_without_its_password(url):
+    with pytest.raises(EdgeError, match="expected mqtt://") as error:
+        load_settings(flags={"mqtt.url": url})
+    assert "hunter2" not in str(error.value)
+
+
+def test_boards_cloned_from_one_image_get_different_ids(tmp_path, monkeypatch):
+    serial, machine_id = tmp_path / "serial", tmp_path / "machine-id"
+    machine_id.write_text("the same on every card")
+    monkeypatch.setattr(config, "_SERIAL_FILES", (serial, machine_id))
+    ids = []
+    for number in (b"1421022\0", b"1421023\0", b"1421022\0"):
+        serial.write_bytes(number)
+        ids.append(load_settings().device_id)
+    assert ids[0] == ids[2] != ids[1]
+
+
+def test_the_example_is_valid_with_every_comment_switched_on(toml):
+    text = (TEMPLATES / "config.toml").read_text().replace('"mqtt://', '"mqtts://')
+    lines = [line.removeprefix("# ") if " = " in line else line for line in text.splitlines()]
+    assert load_settings(toml("\n".join(lines))).state_folder == Path("/var/lib/wearable-edge")

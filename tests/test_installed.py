@@ -1,0 +1,80 @@
+"""The product as users get it: installed outside the checkout, and silent on the network."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from tests.support import ROOT, command, json_lines, needs_program
+
+EXTRAS = ("torch", "onnxscript", "onnxruntime", "pycocotools", "sklearn", "matplotlib", "threadpoolctl", "defusedxml")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A wheel built from a clean copy of the tree, in a venv of its own that borrows this one's dependencies."""
+    folder = tmp_path_factory.mktemp("installed")
+    listing = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard", "-z"], cwd=ROOT)
+    (folder / "source").mkdir()
+    subprocess.run(
+        ["xargs", "-0", "cp", "-P", "--parents", "-t", folder / "source"], input=listing, cwd=ROOT, check=True
+    )
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "-o", folder, folder / "source"],
+        check=True,
+        capture_output=True,
+    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python", "install", "--no-deps", "--no-index"]
+    subprocess.run([*pip, next(folder.glob("*.whl"))], check=True, capture_output=True)
+    (next(folder.glob("venv/lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "venv/bin"
+
+
+def test_both_commands_work_from_a_wheel_and_run_needs_no_extras(installed, tiny_weights, shared, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    def run(*arguments, check=True):
+        return subprocess.run(arguments, cwd=tmp_path, env=environment, capture_output=True, text=True, check=check)
+
+    assert str(installed.parent) in run(installed / "python", "-c", "import edge; print(edge.__file__)").stdout
+    run(installed / "edge-export", "--int8", "--weights", tiny_weights)
+    run(installed / "edge", "install", "--dry-run", "--root", tmp_path)
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({EXTRAS}))")
+    environment["PYTHONPATH"] = str(tmp_path)
+    lines = run(
+        installed / "edge", "run", shared / "clips/driving/udacity_curve.mp4", "--bundle", "bundle", "--jsonl", "-"
+    ).stdout
+    (segment,) = json_lines(lines, "segment")
+    assert segment["label"] == "driving" and "car" in segment["objects"]
+    assert "pip install '.[export]'" in run(installed / "edge-export", "--int8", check=False).stderr
+
+
+def test_no_command_contacts_anything_but_the_broker(tiny_weights, short_video, shared, broker, tmp_path):
+    # OpenVINO keeps quiet by itself under CI, and after an opt-out that it finds in the home folder.
+    hidden = re.compile(r"CI|TF_BUILD|JENKINS_URL|GITHUB_ACTIONS|.*TELEMETRY.*")
+    environment = {name: value for name, value in os.environ.items() if not hidden.fullmatch(name)} | {
+        "HOME": str(tmp_path)
+    }
+    trace = [
+        needs_program("strace"),
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,sendto,sendmsg,sendmmsg",
+        "-A",
+        "-o",
+        "calls",
+    ]
+    for arguments in (
+        command("edge-export", "--int8", "--weights", tiny_weights),
+        command("edge", "detect", shared / "darknet/dog.jpg"),
+        command("edge", "run", short_video, "--bundle", "bundle", "--mqtt", broker.url),
+        command("edge-train", "simulate", "--out", "run", "--blocks", 64, "--iterations", 1),
+    ):
+        subprocess.run([*trace, *arguments], cwd=tmp_path, env=environment, check=True, capture_output=True)
+    contacted = set(re.findall(r'sin6?_port=htons\((\d+)\).*?"([\d.a-f:]+)"', (tmp_path / "calls").read_text()))
+    assert contacted == {(str(broker.port), "127.0.0.1")}

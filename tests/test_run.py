@@ -1,0 +1,111 @@
+"""`edge run` on recordings, as a user runs it."""
+
+import itertools
+import os
+import pty
+import re
+import subprocess
+
+import cv2
+import pytest
+
+from edge.messages import MESSAGE
+from tests.support import command, eventually, json_lines, refusal, succeeds, swaying, write_video
+
+MIXED = "clips/mixed/egolife_a1_sit_walk_stairs_sit.mp4"
+
+
+def lines_of(source, *options):
+    return json_lines(succeeds("edge", "run", source, "--jsonl", "-", *options).stdout)
+
+
+def of_type(messages, kind):
+    return [message for message in messages if message["type"] == kind]
+
+
+def test_a_subscriber_gets_the_wearers_activities_and_the_people_in_view(shared, tiny_bundle, broker, tmp_path):
+    subscriber, lines = broker.subscribe(), tmp_path / "out.jsonl"
+    result = succeeds("edge", "run", shared / MIXED, "--bundle", tiny_bundle, "--mqtt", broker.url, "--jsonl", lines)
+    eventually(lambda: subscriber.texts("status") == ["online", "stopped"])
+
+    segments = subscriber.messages("activity/segment")
+    assert [segment["label"] for segment in segments] == ["stationary", "walking", "stationary"]
+    assert segments[0]["end_s"] == pytest.approx(30, abs=6)
+    assert (segments[0]["start_s"], segments[-1]["end_s"]) == (0, 131.2)
+    assert all((a["end_s"], a["end"]) == (b["start_s"], b["start"]) for a, b in itertools.pairwise(segments))
+    assert segments[0]["objects"]["person"] > 20
+    assert sum(segment["detector_s"] for segment in segments) == pytest.approx(131.2, abs=0.05)
+    assert sum(any(o["label"] == "person" for o in m["objects"]) for m in subscriber.messages("detections")) > 500
+    events = subscriber.messages("objects")
+    appeared, left = (
+        sorted(event["track"] for event in events if event["event"] == kind) for kind in ("appeared", "left")
+    )
+    assert appeared == left == sorted(set(left)) and len(left) > 5
+
+    written = json_lines(lines.read_text())
+    assert of_type(written, "segment") == segments and len(of_type(written, "detections")) == 1968
+    assert len({MESSAGE.validate_python(message).id for message in written}) == len(written)
+    assert re.search(r"0:00:\d\d - 0:01:\d\d  walking", result.stderr) and not result.stdout
+
+
+def test_a_file_gives_the_same_messages_whatever_the_threads(shared, tiny_bundle):
+    def stable(threads):
+        messages = lines_of(shared / "clips/driving/udacity_curve.mp4", "--bundle", tiny_bundle, "--threads", threads)
+        return [{**m, "run": "", "id": m["id"].split("-")[1]} for m in messages if m["type"] != "health"]
+
+    assert stable(1) == stable(3)
+
+
+def test_chapters_follow_on_and_each_segment_names_its_own_file(tmp_path):
+    for name in ("GH010001.MP4", "GH020001.MP4"):
+        write_video(tmp_path / "card" / name, swaying(5), metadata={"creation_time": "2026-05-04T10:00:00Z"})
+    segments = of_type(lines_of(tmp_path / "card"), "segment")
+    assert [(s["file"][-12:], s["file_offset_s"], s["start_s"], s["start"], s["clock_synced"]) for s in segments] == [
+        ("GH010001.MP4", 0, 0, "2026-05-04T10:00:00.000Z", True),
+        ("GH020001.MP4", 0, 5, "2026-05-04T10:00:05.000Z", True),
+    ]
+
+
+def test_a_hole_in_a_recording_is_time_without_a_camera(tmp_path):
+    video = write_video(tmp_path / "v.mkv", swaying(10), times_s=[n / 15 + 20 * (n >= 75) for n in range(150)])
+    segments = of_type(lines_of(video, "--start-time", "2027-01-02T09:30+01:00"), "segment")
+    assert [(round(s["start_s"]), round(s["end_s"]), s.get("reason")) for s in segments] == [
+        (0, 5, None),
+        (5, 25, "no camera"),
+        (25, 30, None),
+    ]
+    assert segments[0]["start"] == "2027-01-02T08:30:00.000Z"
+
+
+def test_a_folder_of_pictures_under_one_block_long_is_unknown(tmp_path):
+    for number, picture in enumerate(swaying(2)):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), picture)
+    assert [(s["label"], s["reason"], s["end_s"]) for s in of_type(lines_of(tmp_path), "segment")] == [
+        ("unknown", "too short", 2)
+    ]
+
+
+def test_json_lines_are_appended_even_after_half_a_line(short_video, tmp_path):
+    lines = tmp_path / "out.jsonl"
+    lines.write_text('{"kept": 1}\n{"torn')
+    succeeds("edge", "run", short_video, "--jsonl", lines)
+    kept, torn, rest = lines.read_text().split("\n", 2)
+    assert (kept, torn, len(json_lines(rest, "segment"))) == ('{"kept": 1}', '{"torn', 1)
+
+
+def test_json_lines_are_never_appended_to_a_file_of_another_kind(short_video):
+    before = short_video.read_bytes()
+    assert "is not a JSON Lines file" in refusal("edge", "run", short_video, "--jsonl", short_video)
+    assert short_video.read_bytes() == before
+
+
+def test_a_terminal_shows_a_progress_bar(short_video):
+    screen, terminal = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(command("edge", "run", short_video), stderr=terminal, env=environment):
+        os.close(terminal)
+        shown = b""
+        while b"s of video" not in shown:
+            shown += os.read(screen, 65536)
+    os.close(screen)
+    assert re.search(rb"short\.mp4.*\d+%", shown)

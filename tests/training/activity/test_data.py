@@ -1,0 +1,94 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from edge.errors import EdgeError
+from training.activity import flow_cache
+from training.activity.dataset import Clip, blocks_of, find_intervals, load_clips, relabel, split
+from training.activity.intervals import read_intervals
+
+
+@pytest.fixture
+def table(tmp_path, short_video):
+    (tmp_path / "day.mp4").symlink_to(short_video)
+
+    def write(text):
+        (tmp_path / "day.csv").write_bytes(text.encode())
+        return tmp_path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "video,start,end,label\nday.mp4,0,65,walking\nday.mp4,65,90.5,riding_bus\n",
+        "\ufeffMy Tuesday;;;\r\n;;;\r\nVideo;Start;End;Label\r\n"
+        "day.mp4;0;65,0;Walking\r\nDAY;1:05;1:30,5;Riding Bus\r\n;;;\r\n",
+        "sep=;\nActivity ; Start (s) ; End (s)\n WALKING ; 0:00 ; 0:01:05\n\nriding-bus;65.0;90.5",
+        "start\tend\tlabel\tnote\r0\t1:05\twalking\tsunny, dry\r65s\t90.5s\triding bus\r",
+    ],
+    ids=["clean", "Excel", "typed", "tabs"],
+)
+def test_an_interval_file_reads_the_same_however_it_was_saved(table, text):
+    assert [(i.video.name, i.start_s, i.end_s, i.label) for i in find_intervals(table(text))] == [
+        ("day.mp4", 0, 65, "walking"),
+        ("day.mp4", 65, 90.5, "riding_bus"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("day,0,5,a\nday,4,8,b", r"line 3: b starts at 4 s, which overlaps a until 5 s \(.*line 2\)"),
+        ("night.mp4,0,5,a", "line 2: the video night.mp4 is not in"),
+        ("day,5,2,a", "line 2: it runs from 5 s to 2 s"),
+        ("day,0,1:75,a", "line 2: end is '1:75'"),
+        ("day,0,soon,a", "line 2: end is 'soon'"),
+        ("day,0,5,", "line 2: label is empty"),
+        ("day,0,5,5,a", "line 2: it has more cells"),
+        ("day,0,00:08:00,a", "line 2: it ends at 480 s, but day.mp4 lasts 9 s"),
+    ],
+)
+def test_a_mistake_is_named(table, rows, words):
+    with pytest.raises(EdgeError, match=words):
+        load_clips(find_intervals(table(f"video,start,end,label\n{rows}")))
+
+
+def test_elan_tiers_read_as_elans_own_export(shared, tmp_path):
+    path = Path(shutil.copy(shared / "formats/eaf/speach-test.eaf", tmp_path))
+    path.with_suffix(".mp4").touch()
+    rows = [line.split("\t") for line in (shared / "formats/eaf/speach-test.eaf.tsv").read_text().splitlines()]
+    for tier in {row[0] for row in rows}:
+        expected = [(float(row[2]), float(row[3])) for row in rows if row[0] == tier and row[5].strip()]
+        assert [(interval.start_s, interval.end_s) for interval in read_intervals(path, tier)] == expected
+    with pytest.raises(EdgeError, match=r"Give --tier, one of: .*marker"):
+        read_intervals(path)
+
+
+def test_blocks_lie_inside_their_interval_and_flow_is_computed_once(table, monkeypatch):
+    intervals = find_intervals(table("start,end,label\n0,3,a\n3,9,b"))
+    assert [clip.label for clip, _ in blocks_of(load_clips(intervals))] == ["b"]
+    monkeypatch.setattr(flow_cache, "VideoFile", None)
+    assert [clip.ticks for clip in load_clips(intervals)] == [range(45), range(45, 134)]
+
+
+def test_label_sets(shared):
+    intervals = find_intervals(shared / "clips")
+    assert {interval.label for interval in relabel(intervals, "egocentric", {})} == {"egocentric", "not_egocentric"}
+    with pytest.raises(EdgeError, match="no data for riding_bus"):
+        relabel(intervals, "paper7", {})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_training_and_test_never_share_a_recording(seed):
+    clips = [
+        Clip(label, f"video {number}", Path(), range(330))
+        for number in range(10)
+        for label in ("ab" if number % 2 else "a")
+    ]
+    train, test = split(clips, samples=1300, hold_out=0.3, seed=seed)
+    assert {clip.recording for clip in train}.isdisjoint(clip.recording for clip in test)
+    assert len(train + test) == 15 and {clip.label for clip in train} == {clip.label for clip in test} == {"a", "b"}
+    assert sum(clip.label == "b" for clip in split(clips, samples=20, hold_out=0, seed=seed)[0]) == 2

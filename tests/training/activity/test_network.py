@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from training.activity.network import ActivityNet
+from training.simulator.blocks import LABELS, simulate_block
+
+
+def as_in_the_paper(network, blocks):
+    c1 = functional.conv3d(blocks[:, None], network.c1.weight[:, None], network.c1.bias, stride=(4, 2, 2)).relu()
+    assert c1.shape[1:] == (30, 26, 8, 8)
+    p1 = functional.max_pool3d(c1, (13, 2, 2)).flatten(1, 2)
+    x = functional.max_pool2d(network.c2(p1).relu(), 2).flatten(1)
+    for layer in (network.fc1, network.fc2):
+        x = functional.linear(x, layer.weight.flatten(1), layer.bias).relu()
+    return functional.linear(x, network.classifier.weight.flatten(1), network.classifier.bias)
+
+
+def test_outputs_and_gradients_are_those_of_a_plain_3d_convolution():
+    torch.manual_seed(0)
+    network, blocks = ActivityNet(7), torch.randn(9, 120, 32, 32)
+    network.c1.bias.data.normal_()
+    ours, plain = network(blocks), as_in_the_paper(network, blocks)
+    assert torch.allclose(ours, plain, atol=1e-4)
+    gradients = [torch.autograd.grad(logits.square().sum(), network.c1.weight)[0] for logits in (ours, plain)]
+    assert (gradients[0] - gradients[1]).norm() < 1e-2 * gradients[1].norm()
+
+
+def test_it_has_the_papers_287400_weights():
+    network = ActivityNet(7)
+    assert sum(layer.weight.numel() for layer in (network.c1, network.c2, network.fc1, network.fc2)) == 287_400
+
+
+@pytest.mark.parametrize("label", LABELS)
+def test_a_simulated_block_depends_only_on_its_seed(label):
+    block = simulate_block(label, 1, 2)
+    assert block.shape == (60, 2, 32, 32) and block.dtype == np.float32 and np.isfinite(block).all()
+    assert np.array_equal(block, simulate_block(label, 1, 2)) and not np.array_equal(block, simulate_block(label, 1, 3))
+
+
+@pytest.mark.parametrize(("label", "low_hz", "high_hz"), [("walking", 1.25, 2.25), ("running", 2.3, 3.2)])
+def test_simulated_gait_shows_its_cadence_in_vertical_flow(label, low_hz, high_hz):
+    vertical = np.array([np.median(simulate_block(label, 0, index)[:, 1], axis=(1, 2)) for index in range(60)])
+    peaks_hz = (np.abs(np.fft.rfft(vertical))[:, 4:].argmax(1) + 4) / 4
+    assert low_hz <= np.median(peaks_hz) <= high_hz
