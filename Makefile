@@ -25,7 +25,7 @@ demo: setup
 	exec $(BIN)/edge demo $(if $(VIDEO),"$(VIDEO)") "$$@"
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ from edge.capture.camera import Camera
 from edge.capture.recordings import find_recordings
 from edge.clock import SystemClock
 from edge.config import Settings
-from edge.errors import EdgeError
+from edge.errors import EdgeError, InterruptedRunError
 from edge.pipeline import Pipeline
 from edge.publish.home_assistant import HomeAssistant
 from edge.publish.jsonl import JsonLines
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 _FAREWELL_S = 0.7
 
 
-def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock | None = None) -> None:
+def run(settings: Settings, extra_sinks: Sequence[Sink] = ()) -> None:
     if not settings.source:
         raise EdgeError("There is no source. Give a video, /dev/videoN, csi://N or a URL, or set `source` in --config.")
     live = is_live(settings.source)
@@ -45,7 +45,7 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock
     address = parse_address(settings.source, settings.camera) if live else None
     recordings = [] if live else find_recordings(Path(settings.source), settings.camera.fps)
     bundle = load_bundle(settings.bundle)
-    clock, notifier, summary = clock or SystemClock(), Notifier(), Summary(live)
+    clock, notifier, summary = SystemClock(), Notifier(), Summary(live)
 
     with contextlib.ExitStack() as stack:
         sinks: list[Sink] = [summary, *extra_sinks]
@@ -57,7 +57,7 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock
             backend = stack.enter_context(contextlib.closing(open_backend(bundle, settings, live)))
             warm_up(backend, bundle, recordings[0].size_wh if recordings else settings.camera.upright_wh)
         detector = f"the {bundle.detector.spec.precision} detector" if bundle.detector else "no detector"
-        log.info("Device %s, backend %s, bundle %s with %s", settings.device_id, backend.name, bundle.hash, detector)
+        log.info("Device %s, bundle %s with %s", settings.device_id, bundle.hash, detector)
 
         shutdown = stack.enter_context(Shutdown(notifier))
         stopping = shutdown.stopping
@@ -88,7 +88,7 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = (), clock: SystemClock
         if mqtt:
             _deliver(mqtt, stopping, must=not live)
         if stopping.is_set() and not live:
-            raise EdgeError("Interrupted before the end of the recording.")
+            raise InterruptedRunError("Interrupted before the end of the recording.")
 
 
 def _deliver(mqtt: MqttSink, stopping: threading.Event, must: bool) -> None:

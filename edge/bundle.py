@@ -42,7 +42,7 @@ class Spec(BaseModel):
     labels: list[str] = Field(min_length=1)
     precision: Precision
     measured: Measured | None = None
-    file: str = Field("", pattern=r"^[\w.-]*$")
+    file: str = Field("", pattern=r"^[\w.-]{0,100}$")
     sha256: str = ""
     classes: int = 0
     """How many scores the graph gives, so that the labels can be edited but not miscounted."""

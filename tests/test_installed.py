@@ -28,7 +28,17 @@ def installed(tmp_path_factory):
         capture_output=True,
     )
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python", "install", "--no-deps", "--no-index"]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        folder / "venv/bin/python",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "-I",
+    ]
     subprocess.run([*pip, next(folder.glob("*.whl"))], check=True, capture_output=True)
     (next(folder.glob("venv/lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     return folder / "venv/bin"
@@ -77,4 +87,6 @@ def test_no_command_contacts_anything_but_the_broker(tiny_weights, short_video, 
     ):
         subprocess.run([*trace, *arguments], cwd=tmp_path, env=environment, check=True, capture_output=True)
     contacted = set(re.findall(r'sin6?_port=htons\((\d+)\).*?"([\d.a-f:]+)"', (tmp_path / "calls").read_text()))
-    assert contacted == {(str(broker.port), "127.0.0.1")}
+    # paho wakes its own thread through one more loopback socket, on a port that the kernel picks.
+    others = contacted - {(str(broker.port), "127.0.0.1")}
+    assert others != contacted and [(int(port) > 1024, host) for port, host in others] in ([], [(True, "127.0.0.1")])

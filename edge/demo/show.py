@@ -16,6 +16,7 @@ from edge.config import Settings
 from edge.demo.clip import demo_clip
 from edge.demo.services import broker_and_dashboard
 from edge.demo.terminal import printing
+from edge.errors import InterruptedRunError
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,10 @@ def run_demo(video: Path | None, bundle: Path | None, port: int) -> None:
         ).model_copy(update={"mqtt": mqtt, "realtime": True})
         while True:
             printer.stopped.clear()
-            app.run(settings.model_copy(update={"start_time": datetime.now(timezone.utc)}))
+            try:
+                app.run(settings.model_copy(update={"start_time": datetime.now(timezone.utc)}))
+            except InterruptedRunError:
+                return
             printer.stopped.wait(2)
             if not (is_attended and _wants_more(url)):
                 return

@@ -90,7 +90,7 @@ def fit(network: Darknet, pretrained: Collection[int], samples: list[Sample], re
     # On a CPU, every core is already busy with the network.
     workers = min(usable_cores(), 8) if device.type == "cuda" else 0
     loader = DataLoader(batches, batch_size=None, sampler=range(done, steps), num_workers=workers, collate_fn=tuple)
-    weights, recent = torch.tensor(recipe.loss_weights, device=device), []
+    weights, recent = torch.tensor(recipe.loss_weights, dtype=torch.float, device=device), []
     with progress() as bar:
         for step, (pictures, truths) in enumerate(bar.track(loader, steps, done, description="Training"), done):
             epoch, number = divmod(step, batches.per_epoch)

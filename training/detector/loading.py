@@ -68,6 +68,7 @@ def load_detector(
     if cfg_file and not weights:
         raise EdgeError("--cfg needs the weights that were trained with it. Give --weights.")
     cfg = read_cfg(cfg_file) if cfg_file else built_in(name, len(labels or COCO_LABELS))
+    network = Darknet(cfg).eval()
     if labels is None and cfg.classes != len(COCO_LABELS):
         raise EdgeError(f"{cfg.name} has {cfg.classes} classes, not COCO's 80. Give their labels with --names.")
     if labels is not None and len(labels) != cfg.classes:
@@ -75,7 +76,6 @@ def load_detector(
             f"{names_file or 'The run'} has {len(labels)} labels, but {cfg.name} has {cfg.classes} classes."
         )
     weights = weights or official_weights(name)
-    network = Darknet(cfg).eval()
     load_weights(network, weights)
     return Detector(network, labels or COCO_LABELS, correct_tiny_mask(cfg, weights, cfg_file is not None), own_pictures)
 

@@ -1,3 +1,4 @@
+import csv
 import shutil
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def test_a_mistake_is_named(table, rows, words):
 def test_elan_tiers_read_as_elans_own_export(shared, tmp_path):
     path = Path(shutil.copy(shared / "formats/eaf/speach-test.eaf", tmp_path))
     path.with_suffix(".mp4").touch()
-    rows = [line.split("\t") for line in (shared / "formats/eaf/speach-test.eaf.tsv").read_text().splitlines()]
+    rows = list(csv.reader((shared / "formats/eaf/speach-test.eaf.tsv").read_text().splitlines(), delimiter="\t"))
     for tier in {row[0] for row in rows}:
         expected = [(float(row[2]), float(row[3])) for row in rows if row[0] == tier and row[5].strip()]
         assert [(interval.start_s, interval.end_s) for interval in read_intervals(path, tier)] == expected

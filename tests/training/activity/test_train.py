@@ -58,7 +58,7 @@ def test_the_papers_recipe_learns_and_is_scored_on_recordings_that_it_never_saw(
 def test_recorded_flow_trains_the_last_layer_alone(gestures, tmp_path):
     for label, video in (("yes", "Nodding/0.mp4"), ("no", "swaying/0.mp4")):
         succeeds("edge", "run", gestures / video, "--record-flow", tmp_path / "flow", "--label", label)
-    starter, recipe = load_checkpoint(STARTER), replace(fitting.TEACHING, layers="last", iterations=50)
+    starter, recipe = load_checkpoint(STARTER), replace(fitting.TEACHING, layers="last", rate=0.02)
     taught = train_activity(load_clips(find_intervals(tmp_path / "flow")), recipe, starter, True, tmp_path / "run")
     assert taught.about.labels == ["no", "yes"] and len(taught.about.trained_on) == 2
     assert torch.equal(taught.network.fc2.weight, starter.network.fc2.weight)
