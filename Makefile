@@ -34,5 +34,5 @@ lint: setup
 	$(BIN)/lint-imports
 
 starter: setup
-	$(BIN)/edge-train simulate --seed 0 --out training/activity/starter
+	$(BIN)/edge-train simulate --seed 0 --overwrite --out training/activity/starter
 	$(BIN)/edge-export --int8 --detector none --activity training/activity/starter --out edge/activity/starter

@@ -19,6 +19,7 @@ from training.detector.scores import SCORING_THRESHOLD, Truth, coco_ap
 
 MIN_AGREEMENT = 95.0
 _CONFIDENT = 0.3
+_MIN_AP50 = 5.0
 _MIN_CONFIDENT_BOXES = 5
 
 
@@ -57,6 +58,11 @@ class Judge:
         confident = [boxes[boxes.scores >= _CONFIDENT] for boxes in found]
         self._reference = [Truth(boxes.xyxy, boxes.classes, np.zeros(len(boxes), bool)) for boxes in confident]
         self._fp32_ap50 = coco_ap(self.truths, found) if self.truths else None
+        if self._fp32_ap50 is not None and self._fp32_ap50 < _MIN_AP50:
+            raise EdgeError(
+                f"Even in FP32 the detector scores an AP50 of {self._fp32_ap50:.1f} on --validate, too little to judge "
+                "INT8 by. Check that its boxes fit its pictures."
+            )
         if not self.truths and (count := sum(map(len, confident))) < _MIN_CONFIDENT_BOXES:
             raise EdgeError(
                 f"The detector finds only {count} objects in {len(self.frames)} held-out frames, too few to judge INT8 "

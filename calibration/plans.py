@@ -33,11 +33,11 @@ def candidate_plans(original: onnx.ModelProto, samples: Sequence[np.ndarray]) ->
     peaks = {name: _brief(seen.peaks) for name, seen in plain.items()}
     equalised = observe(equalise(original, peaks), samples)
     for is_equalised, percentile, corrects_bias in (
-        (True, 99.99, True),
-        (False, 99.99, True),
+        (True, 99.997, True),
+        (True, 99.999, True),
         (True, 99.99, False),
         (True, 99.97, True),
-        (True, 99.999, True),
+        (False, 99.99, True),
     ):
         ranges = {
             name: Range(limit=seen.limit(percentile), means=_brief(seen.means) if corrects_bias else None)

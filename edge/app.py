@@ -27,7 +27,7 @@ from edge.service.health import HealthMeter
 from edge.service.live_loop import run_live
 from edge.service.notify import Notifier
 from edge.service.shutdown import Shutdown
-from edge.service.state import claim_state_folder
+from edge.service.state import claim_state_folder, mark_running
 from edge.service.supervisor import Supervisor
 from edge.service.warm_up import warm_up
 
@@ -48,18 +48,22 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = ()) -> None:
     clock, notifier, summary = SystemClock(), Notifier(), Summary(live)
 
     with contextlib.ExitStack() as stack:
+        # Closed last, so that its deadline also covers a backend that hangs as it is closed.
+        shutdown = stack.enter_context(contextlib.closing(Shutdown(notifier)))
         sinks: list[Sink] = [summary, *extra_sinks]
         if settings.jsonl:
             sinks.append(stack.enter_context(contextlib.closing(JsonLines(settings.jsonl, must_work=not live))))
         if settings.mqtt.url:
             stack.enter_context(claim_state_folder(settings.state_folder))
+        if live:
+            stack.enter_context(mark_running(settings.state_folder))
         with notifier.busy():
             backend = stack.enter_context(contextlib.closing(open_backend(bundle, settings, live)))
             warm_up(backend, bundle, recordings[0].size_wh if recordings else settings.camera.upright_wh)
         detector = f"the {bundle.detector.spec.precision} detector" if bundle.detector else "no detector"
         log.info("Device %s, bundle %s with %s", settings.device_id, bundle.hash, detector)
 
-        shutdown = stack.enter_context(Shutdown(notifier))
+        shutdown.listen()
         stopping = shutdown.stopping
         mqtt = stack.enter_context(contextlib.closing(MqttSink(settings, clock))) if settings.mqtt.url else None
         if mqtt and settings.mqtt.home_assistant:
@@ -82,8 +86,10 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = ()) -> None:
             reporter.begin(lambda: clock.epoch().shifted(zero_s))
             run_live(Camera(address, settings.camera.rotation, zero_s), pipeline, supervisor, zero_s)
         else:
-            seconds = run_recordings(recordings, pipeline, reporter, supervisor, settings)
-            summary.show()
+            try:
+                seconds = run_recordings(recordings, pipeline, reporter, supervisor, settings)
+            finally:
+                summary.show()
             log.info("%.0f s of video in %.1f s", seconds, time.monotonic() - zero_s)
         if mqtt:
             _deliver(mqtt, stopping, must=not live)
@@ -101,4 +107,4 @@ def _deliver(mqtt: MqttSink, stopping: threading.Event, must: bool) -> None:
     message = f"{fate} {where}. Broker {mqtt.link.name}: {cause}."
     if must:
         raise EdgeError(message)
-    log.info("%s", message)
+    log.log(logging.ERROR if mqtt.courier.storage.in_memory else logging.INFO, "%s", message)

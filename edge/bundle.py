@@ -61,6 +61,8 @@ class DetectorSpec(Spec):
 
     long_side: Side
     pinned_wh: tuple[Side, Side] | None = None
+    merges: dict[str, str] = {}
+    """The class that each label of the training data went into, so that tests can do the same."""
     parameters: int | None = None
     flops_per_pixel: float | None = None
 

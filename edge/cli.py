@@ -1,5 +1,6 @@
 """The `edge` command. Each subcommand imports its own code, so that `--help` is quick."""
 
+import logging
 from datetime import datetime
 from enum import Enum
 from pathlib import Path
@@ -20,8 +21,14 @@ if TYPE_CHECKING:
 
 app = new_app("Activity segments and object detections from a wearable camera.")
 
-_TIME_FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M"]
-Moment = Annotated[datetime | None, Option(formats=_TIME_FORMATS, metavar="TIME", help="Local, unless it has a zone.")]
+
+def _moment(text: str) -> datetime:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(datetime).validate_python(text)
+
+
+Moment = Annotated[datetime | None, Option(parser=_moment, metavar="TIME", help="ISO 8601; local if it has no zone.")]
 
 
 class OutboxAction(str, Enum):
@@ -147,9 +154,18 @@ for command in (demo, dashboard, report, doctor, bench):
 
 def _set_pause(settings: "Settings", paused: bool) -> None:
     from edge.service.pause import Pause
+    from edge.service.state import is_running
 
-    Pause(settings.state_folder).set_by_wearer(paused)
-    print(f"{'Paused' if paused else 'Resumed'} the rig whose state is in {settings.state_folder}")
+    folder = settings.state_folder
+    Pause(folder).set_by_wearer(paused)
+    if is_running(folder):
+        print("Paused" if paused else "Resumed")
+    else:
+        logging.getLogger(__name__).warning(
+            "No live run is using %s, so this takes effect when one starts. For a camera that is on now, "
+            "give its --config, --device-id or --state-dir.",
+            folder,
+        )
 
 
 def _without(values: dict[str, Any], *names: str) -> dict[str, Any]:

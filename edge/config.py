@@ -193,7 +193,7 @@ def _key_of_variable(name: str) -> str | None:
     if not name.startswith(_ENV_PREFIX):
         return None
     key = name.removeprefix(_ENV_PREFIX).lower().replace("__", ".")
-    return key if key.startswith("tags.") or difflib.get_close_matches(key, _known_keys(), cutoff=0.85) else None
+    return key if difflib.get_close_matches(key.partition(".")[0], _known_keys(), cutoff=0.85) else None
 
 
 def _anchor_paths(values: dict[str, Any], table: type[BaseModel], folder: Path) -> None:
@@ -202,7 +202,7 @@ def _anchor_paths(values: dict[str, Any], table: type[BaseModel], folder: Path) 
         if isinstance(values.get(name), dict) and isinstance(field.default, _Table):
             _anchor_paths(values[name], type(field.default), folder)
         elif isinstance(values.get(name), str) and field.annotation == Path | None:
-            values[name] = folder / Path(values[name]).expanduser()
+            values[name] = folder / os.path.expanduser(values[name]) if values[name] else None  # noqa: PTH111
 
 
 def _explain(error: ValidationError, origins: dict[str, str], default_origin: str) -> str:

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
-_EXTRAS = {"torch": "export", "onnxscript": "export", "pycocotools": "export", "matplotlib": "train"}
+_EXTRAS = {
+    **dict.fromkeys(("defusedxml", "onnxscript", "pycocotools", "threadpoolctl", "torch"), "export"),
+    **dict.fromkeys(("matplotlib", "sklearn"), "train"),
+}
 _JOURNAL_PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}
 
 
@@ -45,9 +48,9 @@ def run_app(app: typer.Typer) -> None:
     except EdgeError as error:
         message = str(error)
     except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+        if (package := (error.name or "").partition(".")[0]) not in _EXTRAS:
             raise
-        message = f"This command needs {error.name}. In the clone, run: pip install '.[{_EXTRAS[error.name]}]'"
+        message = f"This command needs {package}. In the clone, run: pip install '.[{_EXTRAS[package]}]'"
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
     logging.getLogger("edge").error("%s", message)

@@ -47,5 +47,10 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)  # the new name is the folder's to keep
+        finally:
+            os.close(folder)
     finally:
         draft.unlink(missing_ok=True)

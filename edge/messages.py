@@ -3,7 +3,7 @@
 from datetime import datetime, timezone
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, TypeAdapter, field_validator
 
 ROOT = "edge"
 STATUS = "status"
@@ -46,6 +46,12 @@ class Message(_Strict):
     file: str | None = Field(None, description="The recording or photo that this came from")
     file_offset_s: float | None = Field(None, description="Where in that recording; for a segment, its start")
     tags: dict[str, str] | None = Field(None, description="From the configuration, on stored messages")
+
+    @field_validator("file", mode="before")
+    @classmethod
+    def _printable(cls, name: object) -> object:
+        """A file's name need not be UTF-8."""
+        return name.encode(errors="replace").decode() if isinstance(name, str) else name
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)

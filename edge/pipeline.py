@@ -132,7 +132,7 @@ class Pipeline:
         if self._timeline is None:
             self._end_outage(now.t_s)
             spec = self._bundle.activity.spec
-            self._timeline = Timeline(spec, self._backend.classify, self._covered_s, self._settings.decoder)
+            self._timeline = Timeline(spec, self._backend.classify, self._covered_s, self._settings.decoder, now.t_s)
         for finding in self._timeline.push(now.flow, now.step.ticks):
             if isinstance(finding, Current):
                 self._reporter.activity(finding)

@@ -28,6 +28,7 @@ class Reporter:
         self._device, self._bundle_hash, self._labels, self._sinks = device, bundle_hash, labels, sinks
         self._tags = tags or None
         self._numbers = itertools.count(1)
+        self._reserved: int | None = None
         self._batch: list[Message] = []
         self._open_segment: Segment | None = None
 
@@ -47,11 +48,13 @@ class Reporter:
         )
 
     def segment(self, span: Span, in_view: InView) -> None:
-        self._batch.append(self._segment(span, in_view, next(self._numbers)))
+        self._batch.append(self._segment(span, in_view, self._reserved or next(self._numbers)))
+        self._reserved = None
 
     def checkpoint(self, span: Span, in_view: InView) -> None:
-        # At most one of a run's checkpoints is ever delivered, so they can share the number that nothing else has.
-        self._open_segment = self._segment(span, in_view, 0)
+        # It has the finished segment's id, so a subscriber that gets both sees a repeat and no overlap.
+        self._reserved = self._reserved or next(self._numbers)
+        self._open_segment = self._segment(span, in_view, self._reserved)
 
     def detections(self, t_s: float, size_wh: tuple[int, int], tracks: list[Track]) -> None:
         objects = [detected(self._labels[track.label], track.score, track.xyxy, track.id) for track in tracks]

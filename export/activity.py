@@ -35,7 +35,7 @@ def export_activity(checkpoint_path: Path | None, precision: Precision) -> Model
         blocks = [(block[None] / LEVELS).numpy() for block in examples.blocks[_shuffled(len(examples))]]
         calibration, held_out = blocks[: len(blocks) // 3], blocks[len(blocks) // 3 :]
         graph, agreement = _best(original, calibration, held_out, precision)
-        kind = "simulated blocks" if not len(checkpoint.examples) else "blocks"
+        kind = "blocks, of which some overlap calibration's" if len(checkpoint.examples) else "simulated blocks"
         measured = Measured(method=f"{len(held_out)} held-out {kind}", agreement=round(agreement, 2))
     content, spec = graph.SerializeToString(), about.spec(precision)
     spec.measured = measured.model_copy(

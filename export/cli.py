@@ -40,6 +40,7 @@ def export(
     activity: Annotated[Path | None, Option(metavar="CHECKPOINT", help="[default: the starter model]")] = None,
     calibrate: Annotated[list[Path] | None, Option(metavar="VIDEO_OR_FOLDER", help="Real footage. Repeatable.")] = None,
     validate: Annotated[Path | None, Option(metavar="COCO.json", help="Labelled pictures to judge by.")] = None,
+    pictures: Annotated[Path | None, Option(metavar="DIR", help="Where the pictures of --validate are.")] = None,
     max_loss: Annotated[float, Option(metavar="POINTS", help="Of AP50, with --validate.")] = 1.0,
     save_ranges: Annotated[Path | None, Option(metavar="FILE", help="Also write what calibration found.")] = None,
 ) -> None:
@@ -66,7 +67,7 @@ def export(
     network = load_detector(name, cfg, weights, names) if name != "none" else None
     activity_model, detector_model = export_activity(activity, precision), None
     if network:
-        choices = DetectorChoices(precision, pinned_wh, calibrate or (), validate, max_loss)
+        choices = DetectorChoices(precision, pinned_wh, calibrate or (), validate, pictures, max_loss)
         detector_model, plan = export_detector(network, choices)
         if save_ranges and plan:
             write_atomically(save_ranges, plan.model_dump_json().encode() + b"\n")

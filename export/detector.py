@@ -33,6 +33,7 @@ class DetectorChoices:
     pinned_wh: tuple[int, int] | None = None
     calibrate: Sequence[Path] = ()
     validate: Path | None = None
+    pictures: Path | None = None
     max_loss: float = 1.0
 
 
@@ -42,7 +43,7 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
     if choices.precision == "int8" and not sources and not detector.is_official_tiny:
         raise EdgeError(f"INT8 needs real pictures to find these weights' ranges. {WHAT_TO_RECORD}")
     frames = choose_frames(sources, spec.long_side) if sources and choices.precision != "fp32" else None
-    judge = _judge(spec, frames, choices)
+    judge = _judge(spec, frames, choices, detector.trained_on)
     original = detector_graph(detector.network)
     plan = None
     if choices.precision == "int8" and frames and judge:
@@ -51,7 +52,7 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
         graph, measured = plan.apply(original), plan.measured
     else:
         if choices.precision == "int8":
-            plan = Plan.model_validate_json(OFFICIAL_TINY_PLAN.read_bytes())
+            plan = _official_tiny_plan()
         graph = plan.apply(original) if plan else to_fp16(original) if choices.precision == "fp16" else original
         measured = _check(graph, original, judge) if judge else plan.measured if plan else None
     content = graph.SerializeToString()
@@ -63,10 +64,21 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
     return Model.of(spec, content), plan
 
 
-def _judge(spec: DetectorSpec, frames: ChosenFrames | None, choices: DetectorChoices) -> Judge | None:
+def _official_tiny_plan() -> Plan:
+    plan = Plan.model_validate_json(OFFICIAL_TINY_PLAN.read_bytes())
+    assert plan.measured
+    plan.measured.method = f"not by this export: the project's, on {plan.measured.method} of COCO at 416"
+    return plan
+
+
+def _judge(
+    spec: DetectorSpec, frames: ChosenFrames | None, choices: DetectorChoices, trained_on: set[str]
+) -> Judge | None:
     if choices.validate is None:
         return Judge(spec, frames.held_out, None, choices.max_loss) if frames else None
-    samples = read_dataset(choices.validate).for_labels(spec.labels).samples
+    samples = (
+        read_dataset(choices.validate, choices.pictures).for_labels(spec.labels, spec.merges).unseen(trained_on).samples
+    )
     calibrated = [source.resolve() for source in choices.calibrate]
     samples = [sample for sample in samples if not any(map(sample.picture.resolve().is_relative_to, calibrated))]
     if not samples:

@@ -6,6 +6,7 @@ import pytest
 from tests.support import LIVE_SOURCE, SHARED, Broker, command, needs_program, swaying, write_video
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, and idle OpenMP threads spin
 
 
 @pytest.fixture(autouse=True)

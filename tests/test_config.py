@@ -52,9 +52,10 @@ def test_a_mistake_is_named(toml, text, words):
         load_settings(toml(text))
 
 
-def test_a_misspelt_variable_is_named(monkeypatch):
-    monkeypatch.setenv("EDGE_DETECT_FSP", "2")
-    with pytest.raises(EdgeError, match="in EDGE_DETECT_FSP is not a setting"):
+@pytest.mark.parametrize("name", ["EDGE_DETECT_FSP", "EDGE_MQTT__PASSWORD"])
+def test_a_misspelt_variable_is_named(monkeypatch, name):
+    monkeypatch.setenv(name, "2")
+    with pytest.raises(EdgeError, match=f"in {name} is not a setting"):
         load_settings()
 
 

@@ -80,6 +80,7 @@ def test_a_hole_in_a_recording_is_time_without_a_camera(tmp_path):
 def test_a_folder_of_pictures_under_one_block_long_is_unknown(tmp_path):
     for number, picture in enumerate(swaying(2)):
         cv2.imwrite(str(tmp_path / f"{number}.png"), picture)
+    (tmp_path / "7.png").write_bytes(b"")  # skipped, like a damaged frame
     assert [(s["label"], s["reason"], s["end_s"]) for s in of_type(lines_of(tmp_path), "segment")] == [
         ("unknown", "too short", 2)
     ]
@@ -109,3 +110,8 @@ def test_a_terminal_shows_a_progress_bar(short_video):
             shown += os.read(screen, 65536)
     os.close(screen)
     assert re.search(rb"short\.mp4.*\d+%", shown)
+
+
+def test_a_file_name_that_is_not_utf_8_is_still_read(short_video, tmp_path):
+    (video := tmp_path / os.fsdecode(b"caf\xe9.mp4")).symlink_to(short_video)
+    assert of_type(lines_of(video), "segment")[0]["file"].endswith("caf?.mp4")

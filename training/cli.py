@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = new_app("Train, evaluate and inspect the activity CNN and YOLO detectors.")
 
 Out = Annotated[Path, Option(metavar="DIR")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a trained model in --out.")]
 Seed = Annotated[int, Option(min=0)]
 Labels = Annotated[str | None, Option(help="paper7, paper14, egocentric, or a list with commas.  [default: all]")]
 Rename = Annotated[list[str] | None, Option(metavar="OLD=NEW", help="Change a label of the data. Repeatable.")]
@@ -68,12 +69,15 @@ def activity(
     samples: Annotated[int | None, Option(min=5, help="The most blocks of each label.")] = None,
     rate: Annotated[float | None, Option(min=0, help="The learning rate.")] = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Teach the starter model your own activities, or train as in the paper."""
     from training.activity import dataset, evaluation, fitting
-    from training.activity.checkpoint import load_checkpoint
+    from training.activity.checkpoint import FILE, load_checkpoint
     from training.activity.train import require_enough, train_activity
+    from training.resuming import check_out
 
+    check_out(out, FILE, overwrite)
     intervals = _intervals(data, labels, rename, tier)
     start = start or ("nothing" if recipe == RecipeName.paper else "starter")
     base = None if start == "nothing" else load_checkpoint(Path(start))
@@ -82,7 +86,7 @@ def activity(
     chosen = replace(usual, **changes)
     train, test = dataset.split(dataset.load_clips(intervals), chosen.samples, hold_out, seed)
     require_enough(train, {interval.label for interval in intervals})
-    checkpoint = train_activity(train, chosen, base, forget, out)
+    checkpoint = train_activity(train, chosen, base, forget or labels in dataset.LABEL_SETS, out)
     if any(clip.count() and clip.recording not in checkpoint.about.trained_on for clip in test):
         result = evaluation.evaluate_activity(evaluation.Classifier.of(checkpoint), test, 21 if chosen.is_paper else 1)
         print(evaluation.describe_activity(result))
@@ -98,7 +102,7 @@ def detector(
         str, Option("--from", "--weights", metavar="WEIGHTS", help="coco, nothing, a weights file or an earlier run.")
     ] = "coco",
     backbone_only: Annotated[bool, Option("--backbone-only", help="Take only the backbone from --from.")] = False,
-    epochs: Annotated[int, Option(min=1)] = 12,
+    epochs: Annotated[int, Option(min=1)] = 20,
     freeze_epochs: Annotated[int, Option(min=0, help="At first, pretrained layers do not learn. The paper: 15.")] = 1,
     size: Annotated[int, Option(min=64, max=2048, help="The input's long side.")] = 416,
     multi_scale: Annotated[bool, Option("--multi-scale", help="A random size from 320 to 608 for each batch.")] = False,
@@ -111,14 +115,18 @@ def detector(
     pictures: Pictures = None,
     hold_out: HeldOutVideos = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train or fine-tune a YOLO detector."""
     if size % 32:
         raise EdgeError(f"--size {size} is not a multiple of 32.")
     from training.detector import evaluation
     from training.detector.fitting import Recipe
+    from training.detector.loading import RUN_FILE
     from training.detector.train import Start, train_detector
+    from training.resuming import check_out
 
+    check_out(out, RUN_FILE, overwrite)
     train, test = _dataset(data, pictures, classes).split(_videos(hold_out))
     recipe = Recipe(epochs, freeze_epochs, size, multi_scale, batch, rate, loss_weights, seed)
     train_detector(train, Start(architecture.value, cfg, start, backbone_only, spp_windows, fit_anchors), recipe, out)
@@ -171,11 +179,15 @@ def simulate(
     blocks: Annotated[int, Option(min=64, help="Each takes 123 kB of memory.")] = 48_000,
     iterations: Annotated[int, Option(min=1)] = 6000,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train the starter model again, on simulated flow."""
+    from training.activity.checkpoint import FILE
     from training.activity.fitting import DEFAULT
     from training.activity.starter import train_starter
+    from training.resuming import check_out
 
+    check_out(out, FILE, overwrite)
     train_starter(out, blocks, replace(DEFAULT, iterations=iterations, seed=seed))
 
 

@@ -16,6 +16,7 @@ from edge.files import write_atomically
 log = logging.getLogger(__name__)
 
 SAVE_EVERY_S = 30.0
+_UNFINISHED = "unfinished.pt"
 
 
 def save_tensors(path: Path, content: dict[str, Any]) -> None:
@@ -27,7 +28,15 @@ def save_tensors(path: Path, content: dict[str, Any]) -> None:
 def load_tensors(path: Path) -> dict[str, Any]:
     try:
         return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except (pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, EOFError, TypeError, ValueError) as error:
+    except (
+        pickle.UnpicklingError,
+        zipfile.BadZipFile,
+        RuntimeError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise EdgeError(f"{path} is damaged, or was not written by edge-train.") from error
 
 
@@ -35,7 +44,7 @@ class Resumable:
     """`job` describes the data and options. `parts` have `state_dict`, like networks and optimisers."""
 
     def __init__(self, folder: Path, job: str, **parts: Any) -> None:
-        self._path, self._job, self._parts = folder / "unfinished.pt", job, parts
+        self._path, self._job, self._parts = folder / _UNFINISHED, job, parts
         self._saved_at = time.monotonic()
 
     def resume(self) -> int:
@@ -56,5 +65,15 @@ class Resumable:
             save_tensors(self._path, {"job": self._job, "steps": steps, **states})
             self._saved_at = time.monotonic()
 
-    def finish(self) -> None:
-        self._path.unlink(missing_ok=True)
+
+def finish(folder: Path) -> None:
+    """Once the result is safely written."""
+    (folder / _UNFINISHED).unlink(missing_ok=True)
+
+
+def check_out(folder: Path, result_file: str, may_replace: bool) -> None:
+    """Before any work is done."""
+    if folder.exists() and not folder.is_dir():
+        raise EdgeError(f"--out {folder} is a file. Name a folder.")
+    if (folder / result_file).exists() and not may_replace:
+        raise EdgeError(f"{folder} already holds a trained model. Name another --out, or give --overwrite.")

@@ -75,7 +75,8 @@ def _rows(
             f"{path}, line {line}", {name: cell.strip() for name, cell in zip(names, cells, strict=False) if name}
         )
         is_header = all(headings.get(_bare(cell)) == name for name, cell in row.cells.items())
-        if not any(row.cells.values()) or is_header or cells[0].startswith("#"):
+        is_comment = cells and cells[0].startswith("#") and sum(map(bool, row.cells.values())) < 3
+        if not any(row.cells.values()) or is_header or is_comment:
             continue
         if any(cell.strip() for cell in cells[len(names) :]):
             raise row.fault("it has more cells than the header. Put quotes around a value that holds the separator")

@@ -50,10 +50,16 @@ class Timeline:
     """One unbroken run of frames, from `start_s` until it is closed."""
 
     def __init__(
-        self, spec: ActivitySpec, classify: Callable[[np.ndarray], np.ndarray], start_s: float, decoder: str = "quick"
+        self,
+        spec: ActivitySpec,
+        classify: Callable[[np.ndarray], np.ndarray],
+        start_s: float,
+        decoder: str = "quick",
+        first_frame_s: float | None = None,
     ) -> None:
         self._spec, self._classify, self._start_s = spec, classify, start_s
         self._stacker = Stacker()
+        self._first_frame_s = start_s if first_frame_s is None else first_frame_s
         self._is_paper = decoder == "paper"
         self._quick = Segmenter(start_s, by_window if self._is_paper else by_lead(QUICK_LEAD))
         self._sure = Segmenter(start_s, by_window if self._is_paper else by_lead(SURE_LEAD))
@@ -64,11 +70,11 @@ class Timeline:
 
     def push_scores(self, scores: np.ndarray, end_tick: int) -> Iterator[Span | Current]:
         # A block takes the new label once that fills half of it, which the previous block's did not.
-        onset_s = self._start_s + (end_tick - (BLOCK_TICKS + HOP_TICKS) / 2) / FPS
+        onset_s = self._first_frame_s + (end_tick - (BLOCK_TICKS + HOP_TICKS) / 2) / FPS
         self._quick.push(onset_s, scores)
         if ended := self._sure.push(onset_s, scores):
             yield self._span(ended)
-        end_s = self._start_s + end_tick / FPS
+        end_s = self._first_frame_s + end_tick / FPS
         now = (self._sure if self._sure.label == self._quick.label else self._quick).so_far(end_s)
         now = replace(now, start_s=max(now.start_s, self._sure.start_s))
         yield Current(self._span(now), dict(zip(self._spec.labels, scores.tolist(), strict=False)))

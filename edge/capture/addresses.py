@@ -10,10 +10,7 @@ from edge.errors import EdgeError
 
 _STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "srt", "tcp", "udp", "http", "https")
 _V4L2_PREFIXES = ("/dev/video", "/dev/v4l/")
-_SECRETS = re.compile(
-    r"(?<=://)\S*@|(?<=\?)[^\s\"']+|(?:(?<=pw=)|(?<=pwd=)|(?<=password=)|(?<=passphrase=))(?:\"[^\"]*\"|'[^']*'|[^\s&]+)",
-    re.IGNORECASE,
-)
+_SECRET_VALUE = re.compile(r"(?i)(?:pw|pwd|pass\w*|key|token|secret|location|uri)\s*=\s*(\"[^\"]*\"|'[^']*'|\S+)")
 # `identity` paces a source that is not live. Matroska carries timestamps and needs no seeking.
 _TO_PIPE = (
     "videoconvert ! video/x-raw,format=I420 ! identity sync=true ! matroskamux streamable=true ! fdsink sync=false"
@@ -32,32 +29,41 @@ class Address:
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
     def scrub(self, text: str) -> str:
-        for secret in self.secrets:
+        """For what another program said about this source."""
+        for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "***")
-        return redact(text)
+        return re.sub(r"\w+://\S+", lambda url: _shown(url[0]), text)
 
     def with_remedy(self, problem: str) -> str:
         argus = ". If this lasts, nvargus-daemon may be stuck: sudo systemctl restart nvargus-daemon"
         return problem + argus * self.uses_argus
 
 
-def redact(text: str) -> str:
-    return _SECRETS.sub(lambda match: "***@" if match[0].endswith("@") else "***", text)
-
-
 def is_live(source: str) -> bool:
-    return source.startswith(("gst:", *_V4L2_PREFIXES)) or re.match(r"\w+://", source) is not None
+    is_url = re.match(r"\w+://", source) or source.lower().partition(":/")[0] in _STREAM_SCHEMES
+    return source.startswith(("gst:", *_V4L2_PREFIXES)) or bool(is_url and ":/" in source)
+
+
+def _shown(source: str) -> str:
+    """Made only of parts that cannot be a password: a URL's scheme and host, or a pipeline's first element."""
+    if source.startswith(_V4L2_PREFIXES):
+        return source
+    scheme, _, rest = source.partition(":")
+    if scheme == "gst":
+        return f"gst:{re.split(r'[^A-Za-z0-9_]', rest.strip())[0]}"
+    host = re.split(r"[^\w.:\[\]-]", rest.rpartition("@")[2].lstrip("/"))[0]
+    return f"{scheme}://{re.sub(r':(?![0-9]*$)[^]]*$', '', host) if '[' not in host else host}"
 
 
 def parse_address(source: str, camera: CameraSettings) -> Address:
-    shown = redact(source)
+    shown = _shown(source)
     scheme, _, rest = source.partition("://")
     if source.startswith(_V4L2_PREFIXES):
         size = "{}x{}".format(*camera.size) if camera.size else ""
         wishes = [size, f"{camera.fps:g}" if camera.fps else ""]
         return Address(shown, command=[sys.executable, "-m", "edge.capture.v4l2", source, *wishes], device=source)
     if source.startswith("gst:"):
-        secrets = tuple(found.strip("@\"'") for found in _SECRETS.findall(source) if found.strip("@\"'"))
+        secrets = tuple(filter(None, (found.strip("\"'") for found in _SECRET_VALUE.findall(source))))
         command = _launch(source.removeprefix("gst:"), shown)
         return Address(shown, command=command, uses_argus="nvarguscamerasrc" in source, secrets=secrets)
     if scheme == "csi" and rest.isascii() and rest.isdigit():

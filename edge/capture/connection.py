@@ -2,6 +2,7 @@
 
 import contextlib
 import grp
+import itertools
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from edge.capture.addresses import Address
 from edge.capture.decoding import pictures
@@ -40,12 +42,7 @@ class Connection:
                 # A child is ended from outside when it stalls.
                 timeout = None if self._child else (OPEN_TIMEOUT_S, READ_TIMEOUT_S)
                 with av.open(url, options=_OPTIONS, timeout=timeout, metadata_errors="replace") as container:
-                    if not container.streams.video or not container.streams.video[0].codec_context:
-                        raise CameraError("it has no video that can be decoded")
-                    for picture in pictures(container, container.streams.video[0], self._address.shown):
-                        if self.ended:
-                            return
-                        yield picture
+                    yield from self._decode(container)
             except av.ExitError:
                 problem = "it sends nothing"
             except av.FFmpegError as error:
@@ -62,6 +59,17 @@ class Connection:
     def kill(self) -> None:
         if self._child:
             self._child.kill()
+
+    def _decode(self, container: InputContainer) -> Generator[av.VideoFrame]:
+        if not container.streams.video or not (stream := container.streams.video[0]).codec_context:
+            raise CameraError("it has no video that can be decoded")
+        # Every stream is read, so that `end` is noticed when only the sound goes on.
+        packets = itertools.takewhile(lambda _: not self.ended, container.demux())
+        # FFmpeg makes up 25 fps for a format with no timestamps, such as MJPEG over HTTP.
+        is_stamped = not av.format.Flags(container.format.flags) & av.format.Flags.no_timestamps
+        for picture in pictures((p for p in packets if p.stream_index == stream.index), stream, self._address.shown):
+            picture.pts = picture.pts if is_stamped else None
+            yield picture
 
     def _start_child(self, stack: contextlib.ExitStack) -> str:
         assert self._address.command

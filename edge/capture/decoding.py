@@ -1,11 +1,10 @@
 """Turns PyAV's packets and pictures into frames."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.plane import VideoPlane
 
 from edge.capture.frame import Colour, Frame
@@ -19,10 +18,10 @@ _BT601 = (0.299, 0.114)
 _LUMA_WEIGHTS = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}
 
 
-def pictures(container: InputContainer, stream: av.VideoStream, source_name: str) -> Iterator[av.VideoFrame]:
+def pictures(packets: Iterable[av.Packet], stream: av.VideoStream, source_name: str) -> Iterator[av.VideoFrame]:
     """Every picture that decodes. A damaged packet costs its own picture and no more."""
     warned = False
-    for packet in container.demux(stream):
+    for packet in packets:
         try:
             yield from stream.decode(packet)
         except av.InvalidDataError:

@@ -1,5 +1,6 @@
 """Finds the recordings that a path names: a video, a folder of videos, or a folder of numbered pictures."""
 
+import logging
 import queue
 import re
 import threading
@@ -14,6 +15,8 @@ from edge.capture.timing import FramePicker
 from edge.capture.video import VideoFile
 from edge.clock import Epoch
 from edge.errors import EdgeError
+
+log = logging.getLogger(__name__)
 
 _GOPRO_NAME = re.compile(r"^G(?:OPR|[PHXL](\d\d))(\d{4})$", re.IGNORECASE)
 _READ_AHEAD = 6
@@ -34,8 +37,11 @@ class PictureFolder:
         for number, path in enumerate(self._pictures):
             t_s = picker.pick(number / self._fps)
             self.end_s = picker.end_s
-            if t_s is not None:
-                yield replace(read_photo(path), t_s=t_s)
+            try:
+                if t_s is not None:
+                    yield replace(read_photo(path), t_s=t_s)
+            except EdgeError as error:
+                log.warning("%s It is skipped.", error)
 
 
 Recording = VideoFile | PictureFolder

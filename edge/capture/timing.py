@@ -20,6 +20,7 @@ class FramePicker:
     def __init__(self, nominal_interval_s: float) -> None:
         self._nominal_interval_s = nominal_interval_s
         self._last_stamp_s: float | None = None
+        self._suspect_s: float | None = None
         self._offset_s = 0.0
         self._t_s = -nominal_interval_s
         self._tick = -1
@@ -31,6 +32,8 @@ class FramePicker:
 
     def pick(self, stamp_s: float | None) -> float | None:
         """The frame's run time, or None if its tick has a frame already."""
+        if self._is_unconfirmed_jump(stamp_s):
+            return None
         if stamp_s is None or self._last_stamp_s is None or stamp_s < self._last_stamp_s - MAX_GAP_S:
             self._t_s = self.end_s
             self._offset_s = self._t_s - (stamp_s or 0.0)
@@ -43,6 +46,17 @@ class FramePicker:
             return None
         self._tick = tick_of(self._t_s)
         return self._t_s
+
+    def _is_unconfirmed_jump(self, stamp_s: float | None) -> bool:
+        """One damaged timestamp must not move the rest, so a jump is believed only when the next frame follows it."""
+        suspect_s, self._suspect_s = self._suspect_s, None
+        if stamp_s is None or self._last_stamp_s is None:
+            return False
+        jump_s = abs(stamp_s - self._last_stamp_s)
+        is_usual = jump_s <= max(MAX_GAP_S, 4 * self._nominal_interval_s)
+        if not is_usual and (suspect_s is None or abs(stamp_s - suspect_s) >= jump_s):
+            self._suspect_s = stamp_s
+        return self._suspect_s is not None
 
 
 class LivePicker:

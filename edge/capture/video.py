@@ -31,7 +31,7 @@ class VideoFile:
             self._interval_s = 1 / float(stream.average_rate or stream.guessed_rate or FPS)
             self.stated_duration_s = container.duration / av.time_base if container.duration else None
             self._created = container.metadata.get("creation_time", "")
-            first = next(pictures(container, stream, str(path)), None)
+            first = next(pictures(container.demux(stream), stream, str(path)), None)
             if first is None:
                 raise EdgeError(f"{path} has no frame that can be decoded. It may be damaged or cut short.")
             self.size_wh = to_frame(first, 0.0).size_wh
@@ -54,7 +54,7 @@ class VideoFile:
             stream.thread_type = "AUTO"
             stream.thread_count = threads
             try:
-                for picture in pictures(container, stream, str(self.path)):
+                for picture in pictures(container.demux(stream), stream, str(self.path)):
                     t_s = picker.pick(picture.time)
                     self.end_s = picker.end_s
                     if t_s is not None:
@@ -74,7 +74,7 @@ class VideoFile:
                 container.seek((container.start_time or 0) + round(index * spacing_s * av.time_base))
                 yield from (
                     to_frame(picture, 0.0)
-                    for picture in itertools.islice(pictures(container, stream, str(self.path)), 1)
+                    for picture in itertools.islice(pictures(container.demux(stream), stream, str(self.path)), 1)
                 )
 
     def _open(self) -> InputContainer:

@@ -10,6 +10,8 @@ from edge.detection.letterbox import Letterbox
 from edge.detection.motion import carry
 from edge.detection.tracking import Tracker, TrackEvent
 
+_HUNG_FRAMES = 150
+
 
 @dataclass
 class DetectorRun:
@@ -17,6 +19,7 @@ class DetectorRun:
     letterbox: Letterbox
     shifts: list[np.ndarray] = field(default_factory=list)
     """The flow of the frames that have passed while it ran."""
+    is_wanted: bool = True
 
 
 class DetectionBranch:
@@ -33,17 +36,18 @@ class DetectionBranch:
             self.late.shifts.append(shift)
         elif run:
             self.late = run
-        if self.late and (patience_s is None or self.late.job.wait(patience_s if run else 0)):
+        # Blocking on a run that has hung is what starves the watchdog.
+        must_wait = patience_s is None or (self.late and len(self.late.shifts) >= _HUNG_FRAMES)
+        if self.late and (must_wait or self.late.job.wait(patience_s if run and patience_s else 0)):
             finished, self.late = self.late, None
             found = detections(finished.job.result(), finished.letterbox)
             for passed in finished.shifts:
                 found = replace(found, xyxy=carry(found.xyxy, passed, *size_wh).clip(0, size_wh * 2))
-            events += self.tracker.update(found, t_s)
+            events += self.tracker.update(found, t_s) if finished.is_wanted else []
         return events
 
     def stop(self) -> list[TrackEvent]:
-        """Ends every track, and drops a run that is under way."""
+        """Ends every track. A run that is under way will be ignored."""
         if self.late:
-            self.late.job.result()
-            self.late = None
+            self.late.is_wanted = False
         return self.tracker.end_all()

@@ -78,6 +78,7 @@ class Courier:
     def _work(self) -> None:
         while True:
             askers = self._read_inbox()
+            self.storage.retry(now=bool(askers))  # the process may be about to end
             while True:
                 try:
                     self._round(must_tidy=bool(askers))
@@ -122,7 +123,6 @@ class Courier:
         self.denied[event.topic] = time.monotonic() + RETRY_DENIED_S
 
     def _round(self, must_tidy: bool) -> None:
-        self.storage.retry()
         if self._outbox is not self.storage.outbox:
             # Sequence numbers belong to one database. What was in flight may now arrive twice, with one id.
             self._outbox, self._cursor, self._corrected_for = self.storage.outbox, 0, None

@@ -31,9 +31,11 @@ class Storage:
         self.outbox.close()
         self.outbox, self.in_memory = Outbox(None, _MEMORY), True
         self._report(error)
+        self.retry()
 
-    def retry(self) -> None:
+    def retry(self, now: bool = False) -> None:
         """Moves back to the disk, with the events that wait, if it is time and the disk works."""
+        self._retry_at *= not now
         while self.in_memory and time.monotonic() >= self._retry_at:
             disk = None
             try:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import edge
 from edge.bundle import load_bundle, save_bundle
+from edge.capture.addresses import is_live, parse_address
 from edge.config import load_settings
 from edge.errors import EdgeError
 from edge.files import write_atomically
@@ -42,7 +43,11 @@ class Installer:
         if is_running_system and not self.dry_run and os.geteuid():
             raise EdgeError(f"Installing needs root: sudo {shlex.quote(sys.argv[0])} install ...")
         kept = self._at(RIG_CONFIG).exists()
-        load_settings(self._at(RIG_CONFIG) if kept else None, {"source": source, "mqtt.url": mqtt_url})
+        settings = load_settings(self._at(RIG_CONFIG) if kept else None, {"source": source, "mqtt.url": mqtt_url})
+        if settings.source and not is_live(settings.source):
+            raise EdgeError("The service needs a live source: /dev/videoN, csi://N, gst:PIPELINE or a URL.")
+        if settings.source:
+            parse_address(settings.source, settings.camera)
         bundle = load_bundle(bundle_folder)
         os.umask(0o022)  # the service's user must be able to read what root writes
 

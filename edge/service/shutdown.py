@@ -23,17 +23,20 @@ class Shutdown:
         self.last_words: Callable[[], None] = lambda: None
         self._notifier = notifier
         self._finished = threading.Event()
+        self._writer: socket.socket | None = None
 
-    def __enter__(self) -> "Shutdown":
+    def listen(self) -> None:
+        """Until then, a signal ends the process at once."""
         reader, self._writer = socket.socketpair()
         self._writer.setblocking(False)
         self._previous_fd = signal.set_wakeup_fd(self._writer.fileno())
         self._previous = {number: signal.signal(number, lambda *_: None) for number in _SIGNALS}
         threading.Thread(target=self._listen, args=(reader,), name="shutdown", daemon=True).start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._finished.set()
+        if self._writer is None:
+            return
         signal.set_wakeup_fd(self._previous_fd)
         for number, handler in self._previous.items():
             signal.signal(number, handler)

@@ -1,4 +1,4 @@
-"""Keeps two runs from sharing an outbox."""
+"""Who is using a state folder."""
 
 import contextlib
 import fcntl
@@ -8,9 +8,12 @@ from pathlib import Path
 
 from edge.errors import EdgeError
 
+_RUNNING = "running"
+
 
 @contextlib.contextmanager
 def claim_state_folder(folder: Path) -> Iterator[None]:
+    """Keeps two runs from sharing an outbox."""
     with contextlib.ExitStack() as stack:
         try:
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -24,3 +27,22 @@ def claim_state_folder(folder: Path) -> Iterator[None]:
         except OSError:
             pass  # the outbox reports a disk that cannot be written, and carries on in memory
         yield
+
+
+@contextlib.contextmanager
+def mark_running(folder: Path) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            fcntl.flock(stack.enter_context((folder / _RUNNING).open("a")), fcntl.LOCK_SH)
+        yield
+
+
+def is_running(folder: Path) -> bool:
+    """Whether a live run takes its pause from this folder."""
+    try:
+        with (folder / _RUNNING).open() as mark:
+            fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

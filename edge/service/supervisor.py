@@ -41,6 +41,7 @@ class Supervisor:
         self._states: dict[str, str] = {}
         self._sensed_at = self._reported_at = -math.inf
         self._reported: object = None
+        self._is_paused = False
 
     def accept_commands(self) -> None:
         if self._mqtt:
@@ -57,7 +58,11 @@ class Supervisor:
             if self._mqtt and state != self._states.get(name):
                 self._mqtt.retain(self._mqtt.topic(f"control/{name}/state"), state)
         self._states = states
-        return self._switches.controls(self._verdict)
+        controls = self._switches.controls(self._verdict)
+        if (controls.halt == "paused") != self._is_paused:
+            self._is_paused = not self._is_paused
+            log.info("Paused: the camera is released" if self._is_paused else "Resumed")
+        return controls
 
     def show(self, frame: Frame, controls: Controls) -> None:
         if controls.preview and self._mqtt:

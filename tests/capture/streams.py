@@ -1,4 +1,4 @@
-"""A network camera on loopback that a test can stall, drop and bring back."""
+"""Network cameras on loopback that a test can stall, drop and bring back."""
 
 import contextlib
 import socket
@@ -8,6 +8,27 @@ import time
 import av
 
 from tests.support import swaying, write_video
+
+
+@contextlib.contextmanager
+def serving(send):
+    """Calls `send` with each client's socket, on a thread of its own. Gives the port."""
+
+    def serve(client):
+        with client, contextlib.suppress(OSError):
+            send(client)
+
+    def accept():
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=serve, args=(server.accept()[0],), daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=accept, daemon=True).start()
+        try:
+            yield server.getsockname()[1]
+        finally:
+            server.shutdown(socket.SHUT_RDWR)
 
 
 class NetworkCamera:
@@ -20,29 +41,21 @@ class NetworkCamera:
         content = path.read_bytes()
         self._frames = [content[start:end] for start, end in zip([0, *starts[1:]], starts[1:], strict=False)]
         self.mode, self.connections, self._hang_up_after = "sending", 0, hang_up_after
-        self._server = socket.create_server(("127.0.0.1", 0))
-        self.url = f"tcp://127.0.0.1:{self._server.getsockname()[1]}"
-        threading.Thread(target=self._accept, daemon=True).start()
+        self._stack = contextlib.ExitStack()
+        self.url = f"tcp://127.0.0.1:{self._stack.enter_context(serving(self._send))}"
 
     def close(self):
         self.mode = "dropping"
-        self._server.shutdown(socket.SHUT_RDWR)
-        self._server.close()
+        self._stack.close()
 
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=self._serve, args=(self._server.accept()[0],), daemon=True).start()
-
-    def _serve(self, client):
+    def _send(self, client):
         self.connections += 1
         started = time.monotonic()
-        with client, contextlib.suppress(OSError):
-            for number, frame in enumerate(self._frames[: self._hang_up_after]):
-                while self.mode == "stalled":
-                    time.sleep(0.05)
-                if self.mode == "dropping":
-                    return
-                client.sendall(frame)
-                if not self._hang_up_after:
-                    time.sleep(max(started + (number + 1) / 15 - time.monotonic(), 0))
+        for number, frame in enumerate(self._frames[: self._hang_up_after]):
+            while self.mode == "stalled":
+                time.sleep(0.05)
+            if self.mode == "dropping":
+                return
+            client.sendall(frame)
+            if not self._hang_up_after:
+                time.sleep(max(started + (number + 1) / 15 - time.monotonic(), 0))

@@ -2,10 +2,12 @@ import contextlib
 import gc
 import itertools
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -17,8 +19,8 @@ from edge.capture.camera import Camera
 from edge.capture.connection import CameraError, check_device
 from edge.config import CameraSettings
 from edge.errors import EdgeError
-from tests.capture.streams import NetworkCamera
-from tests.support import eventually, free_port, swaying, write_video
+from tests.capture.streams import NetworkCamera, serving
+from tests.support import eventually, free_port, needs_program, swaying, write_video
 
 
 @pytest.fixture
@@ -148,6 +150,10 @@ def test_permission_denied_names_the_device_and_its_group(tmp_path, monkeypatch)
         "http://127.0.0.1:{port}/video?user=a&password=hunter2",
         "gst:rtspsrc location=rtsp://a:hunter2@127.0.0.1:{port}/x ! fakesink",
         "gst:videotestsrc user-pw='hunter2 x'",
+        "gst:videotestsrc pattern = hunter1 user-pw = hunter2",
+        "gst:videotestsrc user-pw=a&hunter2",
+        "rtsp://admin:a hunter2@127.0.0.1:{port}/live",
+        "rtsp://127.0.0.1:{port}/user=admin_password=hunter2_channel=1",
     ],
 )
 def test_a_password_never_reaches_a_log_or_a_message(open_camera, live_source, caplog, source):
@@ -161,5 +167,37 @@ def test_csi_options_reach_the_pipeline():
     pipeline = csi_pipeline(1, CameraSettings(size="960x540", fps=30, sensor_mode=4, max_exposure_ms=8))
     for part in ("sensor-id=1", "sensor-mode=4", '"40000 8000000"', "width=960,height=540,framerate=30/1"):
         assert part in pipeline
+    with pytest.raises(EdgeError, match=r"^rtsp://cam is not a source"):
+        parse_address("rtsp:/admin:hunter2@cam/live", CameraSettings())
     with pytest.raises(EdgeError, match="is not a source"):
         parse_address("csi://front", CameraSettings())
+
+
+def test_mjpeg_over_http_has_no_timestamps_so_arrival_sets_the_time(open_camera):
+    def send(client):
+        client.recv(4096)
+        client.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=f\r\n\r\n")
+        for jpeg in (cv2.imencode(".jpg", picture)[1].tobytes() for picture in swaying(30)):
+            client.sendall(b"--f\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg))
+            time.sleep(0.1)
+
+    with serving(send) as port:
+        intervals = np.diff([frame.t_s for frame in frames_of(open_camera(f"http://127.0.0.1:{port}/"), 20)])
+    assert np.median(intervals) > 0.095
+
+
+def test_a_stream_whose_sound_outlasts_its_pictures_is_reopened(open_camera, tmp_path):
+    inputs = "-f lavfi -i testsrc=size=64x48:d=1 -f lavfi -i sine=d=60 -max_interleave_delta 1"
+    subprocess.run([needs_program("ffmpeg"), "-v", "error", *inputs.split(), tmp_path / "s.ts"], check=True)
+    content, connections = (tmp_path / "s.ts").read_bytes(), []
+
+    def send(client):
+        connections.append(client)
+        for start in range(0, len(content), 7520):
+            client.sendall(content[start : start + 7520])
+            time.sleep(0.05)
+
+    with serving(send) as port:
+        camera = open_camera(f"tcp://127.0.0.1:{port}")
+        reaches(camera, "stalled")
+        eventually(lambda: (camera.read(0.1), len(connections))[1] > 1)

@@ -29,8 +29,8 @@ def test_a_variable_rate_keeps_its_own_times(tmp_path):
 
 @pytest.mark.parametrize(
     "stamps",
-    [[7, 7.1, 7.2, 7.3], [None] * 4, [5, 5, 5, 5], [90, 90.1, 3, 3.1], [0, None, 0.2, 0.3]],
-    ids=["late start", "missing", "repeated", "jump back", "one missing"],
+    [[7, 7.1, 7.2, 7.3], [None] * 4, [5, 5, 5, 5], [0, None, 0.2, 0.3]],
+    ids=["late start", "missing", "repeated", "one missing"],
 )
 def test_broken_timestamps_carry_on_at_the_nominal_rate(stamps):
     picker = FramePicker(0.1)
@@ -126,3 +126,18 @@ def test_an_error_while_decoding_ahead_reaches_the_reader(short_video):
     assert next(frames).t_s == 0
     with pytest.raises(EdgeError, match="torn"):
         next(frames)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "times"),
+    [
+        ([5, 5.1, 3000, 5.3, 5.4], [0, 0.1, None, 0.3, 0.4]),
+        ([5, 5.1, -3000, 5.3, 5.4], [0, 0.1, None, 0.3, 0.4]),
+        ([90, 90.1, 3, 3.1, 3.2], [0, 0.1, None, 0.2, 0.3]),
+        ([0, 0.1, 20, 20.1, 20.2], [0, 0.1, None, 20.1, 20.2]),
+    ],
+    ids=["one too late", "one too early", "a new start", "a real hole"],
+)
+def test_a_jump_counts_only_if_the_next_frame_follows_it(stamps, times):
+    picker = FramePicker(0.1)
+    assert [picker.pick(stamp) for stamp in stamps] == pytest.approx(times)

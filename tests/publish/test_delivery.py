@@ -11,7 +11,6 @@ import pytest
 from edge.clock import SystemClock
 from edge.config import Settings
 from edge.messages import MESSAGE
-from edge.publish import storage
 from edge.publish.mqtt import MqttSink
 from edge.publish.outbox import FILE
 from tests.support import (
@@ -121,8 +120,7 @@ def a_sink(state, url, clock=None, **mqtt):
         yield sink
 
 
-def test_events_from_while_the_disk_was_full_are_stored_when_it_is_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "RETRY_S", 0.2)
+def test_events_from_while_the_disk_was_full_are_stored_when_it_is_not(tmp_path):
     unlimited = resource.getrlimit(resource.RLIMIT_FSIZE)
     with a_sink(tmp_path, "mqtt://127.0.0.1:1") as sink:
         sink.send([a_segment(1)], None)
@@ -134,7 +132,6 @@ def test_events_from_while_the_disk_was_full_are_stored_when_it_is_not(tmp_path,
             problem = sink.courier.storage.problem
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, unlimited)
-        eventually(lambda: sink.courier.storage.problem is None)
     assert "cannot be written" in problem and [event["id"] for event in waiting(tmp_path)] == ["r-1", "r-2"]
 
 

@@ -77,7 +77,7 @@ def test_the_command_lists_exports_and_resends(tmp_path, broker, short_video):
     state = ("--state-dir", tmp_path)
     assert succeeds("edge", "outbox", *state).stdout.endswith("5 waiting; shed: none\n")
     succeeds("edge", "run", short_video, "--mqtt", broker.url, *state)
-    window = ("--since", "2027-01-01T00:00:20Z", "--until", "2027-01-01T00:00:40Z", "--type", "segment")
+    window = ("--since", "2027-01-01T01:00:20.000+01:00", "--until", "2027-01-01T00:00:40Z", "--type", "segment")
     exported = json_lines(succeeds("edge", "outbox", "export", *state, *window).stdout)
     assert exported == [json.loads(a_segment(number).to_json()) for number in (2, 3)]
 

@@ -42,6 +42,7 @@ def test_a_dry_run_or_a_bad_bundle_changes_nothing(root):
         in succeeds("edge", "install", "--root", root, "--dry-run").stderr
     )
     assert "is not a bundle" in refusal("edge", "install", "--root", root, "--bundle", root)
+    assert "is not a source" in refusal("edge", "install", "--root", root, "--source", "csi://x")
     assert list(root.rglob("*")) == [root / "etc"]
 
 

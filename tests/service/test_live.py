@@ -105,13 +105,13 @@ def test_a_day_in_brief(rig, broker, live_source, tiny_bundle, tmp_path, notific
 
 def test_the_wearers_pause_outlasts_a_restart_and_no_remote_command_ends_it(rig, broker, live_source, tmp_path):
     subscriber = broker.subscribe()
-    succeeds("edge", "pause", "--state-dir", tmp_path / "state")
+    assert "No live run is using" in succeeds("edge", "pause", "--state-dir", tmp_path / "state").stderr
     process = rig(live_source)
     eventually(lambda: last(subscriber, "activity/current", "reason") == "paused")
     subscriber.publish("edge/rig/control/pause/set", "off")
     eventually(lambda: "Staying paused" in (tmp_path / "log").read_text())
     assert set(subscriber.texts("pause/state")) == {"on"} and not psutil.Process(process.pid).children()
-    succeeds("edge", "resume", "--state-dir", tmp_path / "state")
+    assert succeeds("edge", "resume", "--state-dir", tmp_path / "state").stdout == "Resumed\n"
     eventually(lambda: last(subscriber, "health", "camera") == "ok")
 
 

@@ -1,5 +1,8 @@
 """The pipeline with a detector that is slow or broken."""
 
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -62,3 +65,26 @@ def test_nan_from_either_model_never_reaches_a_message(live, short_video, monkey
     pipeline.finish(9)
     assert not any(word in message.to_json() for message in messages for word in ("NaN", "null"))
     assert (messages[-1].label, messages[-1].reason, messages[-1].objects) == ("unknown", "unsure", {})
+
+
+def test_a_detector_that_never_answers_blocks_the_loop_so_that_the_watchdog_starves(live, short_video, monkeypatch):
+    pipeline, _, _ = live(None)
+    monkeypatch.setattr(SlowJob, "wait", lambda *_: False)
+    monkeypatch.setattr(SlowJob, "result", lambda _: sys.exit("blocked"))
+    frame = next(VideoFile(short_video).frames())
+    with pytest.raises(SystemExit, match="blocked"):
+        for tick in range(200):
+            pipeline.push(replace(frame, t_s=tick / 15), Controls(detect_fps=5))
+
+
+def test_a_camera_that_starts_late_shifts_no_time_and_a_checkpoint_has_its_segments_id(live, short_video, monkeypatch):
+    pipeline, messages, _ = live(None)
+    checkpoints = []
+    monkeypatch.setattr(
+        Collector, "send", lambda self, batch, open_one: (self.extend(batch), checkpoints.append(open_one))
+    )
+    for frame in VideoFile(short_video).frames():
+        pipeline.push(replace(frame, t_s=frame.t_s + 1.4), Controls(detect_fps=0))
+    pipeline.finish(10.4)
+    assert [message.t_s for message in messages if message.type == "activity"] == [5.4, 7.4, 9.4]
+    assert (messages[-1].start_s, {checkpoint.id for checkpoint in checkpoints if checkpoint}) == (0, {messages[-1].id})

@@ -58,17 +58,25 @@ def find_intervals(data: Path, tier: str | None = None) -> list[Interval]:
         try:
             intervals += read_intervals(file, tier)
         except OtherTableError:
-            if not by_folder:
+            if not by_folder or file.stem in {interval.video.stem for interval in by_folder}:
                 raise
             log.info("%s has no start, end and label columns, so it is not used", file)
     check_intervals(intervals)
-    if not intervals and not by_folder:
+    # A folder with a video that has intervals holds long videos. Its name is no label.
+    described = {interval.video for interval in intervals}
+    not_labels = {interval.label for interval in by_folder if interval.video in described}
+    if unused := [i.video.name for i in by_folder if i.label in not_labels and i.video not in described]:
+        log.warning("%d videos have no intervals and are not used, such as %s", len(unused), unused[0])
+    intervals += [interval for interval in by_folder if interval.label not in not_labels]
+    if not intervals:
         raise EdgeError(f"{data} has no labelled video. Give a folder for each label, or CSV or ELAN intervals.")
-    return intervals or by_folder
+    return intervals
 
 
 def relabel(intervals: list[Interval], labels: str | None, renames: Mapping[str, str]) -> list[Interval]:
     """`labels` is the name of a set, or a list with commas. Every label in it must have data."""
+    if absent := set(renames) - {interval.label for interval in intervals}:
+        raise EdgeError(f"--rename names {', '.join(sorted(absent))}, which the data does not have.")
     intervals = [replace(interval, label=renames.get(interval.label, interval.label)) for interval in intervals]
     if labels == "egocentric":
         intervals = [i if i.label == "not_egocentric" else replace(i, label="egocentric") for i in intervals]
@@ -132,9 +140,12 @@ def blocks_of(clips: Sequence[Clip], hops: Mapping[str, int] | None = None) -> I
     """Reads each take once. `hops` gives the ticks between a label's blocks, where that is not the usual."""
     by_take = defaultdict(list)
     for clip in clips:
-        by_take[clip.take].append((clip, Stacker((hops or {}).get(clip.label, HOP_TICKS))))
-    for take, stackers in by_take.items():
+        by_take[clip.take].append(clip)
+    for take, own in by_take.items():
+        stackers = {clip: Stacker((hops or {}).get(clip.label, HOP_TICKS)) for clip in own}
         for tick, flow in enumerate(read_take(take)):
-            for clip, stacker in stackers:
+            for clip in [clip for clip in stackers if clip.ticks.start <= tick]:
                 if tick in clip.ticks:
-                    yield from ((clip, block) for block in stacker.push(flow, 1))
+                    yield from ((clip, block) for block in stackers[clip].push(flow, 1))
+                else:
+                    del stackers[clip]  # it holds megabytes of flow

@@ -1,5 +1,6 @@
 """`edge-train evaluate` for activity: precision, recall, F1 and the confusion matrix."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 import torch
 from sklearn import metrics
 
+from edge.activity.blocks import BLOCK_TICKS, HOP_TICKS
 from edge.activity.timeline import block_scores
 from edge.backends.cpu.backend import CpuBackend
 from edge.bundle import MANIFEST, ActivitySpec, load_bundle
@@ -50,7 +52,7 @@ def clip_scores(classifier: Classifier, clips: Sequence[Clip]) -> dict[Clip, np.
 
 
 def evaluate_activity(classifier: Classifier, clips: Sequence[Clip], eta: int) -> dict[str, Any]:
-    """Each block takes the label with the highest sum of scores over the `eta` around it, within its clip."""
+    """Each block takes the label with the highest sum of scores over the `eta` around it."""
     labels = classifier.spec.labels
     if foreign := sorted({clip.label for clip in clips} - set(labels)):
         raise EdgeError(
@@ -58,9 +60,13 @@ def evaluate_activity(classifier: Classifier, clips: Sequence[Clip], eta: int) -
         )
     unseen = [clip for clip in clips if clip.recording not in classifier.spec.trained_on]
     truth, answers = [], []
-    for clip, scores in clip_scores(classifier, unseen).items():
-        for index in range(len(scores)):
-            best = scores[max(index - eta // 2, 0) : index + (eta + 1) // 2].sum(0).argmax()
+    # The window runs over the whole recording, as it must where the true boundaries are not known.
+    ends = {clip.take: clip.ticks.stop for clip in sorted(unseen, key=lambda clip: clip.ticks.stop)}
+    whole = clip_scores(classifier, [Clip("", "", take, range(end)) for take, end in ends.items()])
+    by_take = {clip.take: scores for clip, scores in whole.items()}
+    for clip in unseen:
+        for index in range(math.ceil(clip.ticks.start / HOP_TICKS), (clip.ticks.stop - BLOCK_TICKS) // HOP_TICKS + 1):
+            best = by_take[clip.take][max(index - eta // 2, 0) : index + (eta + 1) // 2].sum(0).argmax()
             truth.append(clip.label)
             answers.append(labels[best] if best < len(labels) else UNKNOWN)
     if not truth:

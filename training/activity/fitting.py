@@ -19,6 +19,7 @@ from training.schedule import warm_then_cosine
 
 Layers = Literal["all", "head", "last"]
 _MIRROR_SIGNS = torch.tensor([-1, 1] * BLOCK_TICKS, dtype=torch.int8)[:, None, None]
+_FEATURE_NOISE = 0.3
 _C1_RATE_SHARE = 0.15  # it has a hundred times the inputs of any other layer, and they move together
 
 
@@ -39,7 +40,7 @@ class Recipe:
 _CAFFE = {"momentum": 0.9, "weight_decay": 5e-4}
 PAPER = Recipe(is_paper=True, iterations=3000, batch=64, rate=0.01, samples=1300)
 DEFAULT = Recipe(is_paper=False, iterations=1500, batch=32, rate=0.002, samples=2000)
-TEACHING = Recipe(is_paper=False, iterations=600, batch=128, rate=0.001, samples=1000, layers="head")
+TEACHING = Recipe(is_paper=False, iterations=800, batch=64, rate=0.001, samples=1000, layers="head")
 
 
 def mirrored(blocks: torch.Tensor) -> torch.Tensor:
@@ -69,6 +70,10 @@ def fit(network: ActivityNet, examples: Examples, odds: torch.Tensor, recipe: Re
                     features = network.pooled_c1(blocks.to(device).float().div_(LEVELS))
             else:
                 features = pooled[flip, chosen]
+                if not recipe.is_paper:  # so that a few clips are not simply learnt by heart
+                    features = features * (_FEATURE_NOISE * torch.randn(features.shape, generator=generator)).exp().to(
+                        device
+                    )
             logits = network.from_pooled(features.float())
             smoothing = 0.0 if recipe.is_paper else 0.03
             loss = functional.cross_entropy(logits, examples.labels[chosen].to(device), label_smoothing=smoothing)
@@ -79,7 +84,6 @@ def fit(network: ActivityNet, examples: Examples, odds: torch.Tensor, recipe: Re
             optimiser.step()
             schedule.step()
             saved.keep(step + 1)
-    saved.finish()
     network.cpu().eval()
 
 

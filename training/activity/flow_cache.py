@@ -1,10 +1,12 @@
 """Computes each video's flow once, with the rig's own code, and keeps it."""
 
 import hashlib
+import itertools
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -40,17 +42,24 @@ def takes_of(sources: Iterable[Path]) -> dict[Path, Path]:
     """For each video or take, the take that holds its flow."""
     ordered = sorted(set(sources))
     cv2.setNumThreads(0)
-    pool = ThreadPoolExecutor(usable_cores())
+    pool, abandoned = ThreadPoolExecutor(usable_cores()), threading.Event()
     try:
         with progress() as bar:
             return dict(
-                zip(ordered, bar.track(pool.map(_take_of, ordered), len(ordered), description="Flow"), strict=True)
+                zip(
+                    ordered,
+                    bar.track(
+                        pool.map(_take_of, ordered, itertools.repeat(abandoned)), len(ordered), description="Flow"
+                    ),
+                    strict=True,
+                )
             )
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 
-def _take_of(source: Path) -> Path:
+def _take_of(source: Path, abandoned: threading.Event) -> Path:
     if source.suffix == SUFFIX:
         return source
     folder = platformdirs.user_cache_path("wearable-edge", ensure_exists=True) / "flow"
@@ -63,6 +72,8 @@ def _take_of(source: Path) -> Path:
     try:
         flows, parts = [], 0
         for frame in video.frames():
+            if abandoned.is_set():
+                raise CancelledError
             step = steps.next(frame.t_s)
             flows += [flow(flow_picture(frame), step.interval_s)] * step.ticks
             if len(flows) >= PART_TICKS:

@@ -1,7 +1,9 @@
 """Reads labelled intervals of long videos, from CSV or ELAN files."""
 
 import itertools
+import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -15,8 +17,8 @@ from training.tables import Row, read_table
 
 _EGOSEG_TIER = "Event"
 _COLUMNS = {
-    "start": ("start s", "start time", "start seconds", "begin", "begin time", "from"),
-    "end": ("end s", "end time", "end seconds", "stop", "stop time", "to"),
+    "start": ("start s", "start sec", "start time", "start seconds", "begin", "begin time", "from"),
+    "end": ("end s", "end sec", "end time", "end seconds", "stop", "stop time", "to"),
     "label": ("activity", "class"),
 }
 
@@ -33,7 +35,7 @@ class Interval:
 
 
 def tidy_label(text: str) -> str:
-    return re.sub(r"[\s_-]+", "_", text.strip()).casefold()
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip()).casefold()
 
 
 def read_intervals(path: Path, tier: str | None = None) -> list[Interval]:
@@ -43,7 +45,7 @@ def read_intervals(path: Path, tier: str | None = None) -> list[Interval]:
 
 def check_intervals(intervals: list[Interval]) -> None:
     for interval in intervals:
-        if not 0 <= interval.start_s < (interval.end_s or 0):
+        if not 0 <= interval.start_s < (interval.end_s or 0) < math.inf:
             raise EdgeError(f"{interval.where}: it runs from {interval.start_s:g} s to {interval.end_s:g} s.")
     for first, second in itertools.pairwise(sorted(intervals, key=lambda interval: (interval.video, interval.start_s))):
         if first.video == second.video and second.start_s < (first.end_s or 0):
@@ -55,6 +57,8 @@ def check_intervals(intervals: list[Interval]) -> None:
 
 def _read_csv(path: Path) -> list[Interval]:
     rows = read_table(path, _COLUMNS, {"video": ("file", "filename", "video file", "recording", "clip")})
+    if not rows:
+        raise EdgeError(f"{path} has a header and no intervals.")
     videos: dict[str, Path] = {}
     intervals = []
     for row in rows:
@@ -68,7 +72,8 @@ def _read_csv(path: Path) -> list[Interval]:
 
 def _seconds(row: Row, column: str) -> float:
     """`65`, `65.0`, `1:05` or `0:01:05`."""
-    parts = [row.number(column, part) for part in row.text(column).removesuffix("s").split(":")]
+    text = row.text(column).removesuffix("s")
+    parts = [row.number(column, part) for part in (text.replace(",", ".") if ":" in text else text).split(":")]
     if len(parts) > 3 or any(not 0 <= part < 60 for part in parts[1:]):
         raise row.fault(f"{column} is {row.cells[column]!r}. Write seconds, M:SS or H:MM:SS")
     return sum(part * 60**power for power, part in enumerate(reversed(parts)))
@@ -88,6 +93,8 @@ def _read_elan(path: Path, tier: str | None) -> list[Interval]:
     times_ms = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE", "") for slot in document.iter("TIME_SLOT")}
     annotations = {element.get("ANNOTATION_ID"): element for element in document.iterfind("TIER/ANNOTATION/*")}
     video = _find_video(path.parent, path.stem, str(path))
+    origins = (media.get("TIME_ORIGIN", "0") for media in document.iter("MEDIA_DESCRIPTOR"))
+    origin_s = Row(str(path), {"TIME_ORIGIN": next(origins, "0")}).number("TIME_ORIGIN") / 1000
     intervals = []
     for annotation in tiers[tier].iterfind("ANNOTATION/*"):
         where, timed = f"{path}, annotation {annotation.get('ANNOTATION_ID')}", annotation
@@ -97,7 +104,9 @@ def _read_elan(path: Path, tier: str | None) -> list[Interval]:
         if not (start.isdecimal() and end.isdecimal()):
             raise EdgeError(f"{where} is not aligned to a time.")
         if label := tidy_label(annotation.findtext("ANNOTATION_VALUE") or ""):
-            intervals.append(Interval(video, label, int(start) / 1000, int(end) / 1000, where))
+            intervals.append(
+                Interval(video, label, origin_s + float(start) / 1000, origin_s + float(end) / 1000, where)
+            )
     return intervals
 
 

@@ -13,6 +13,7 @@ from edge.console import progress
 from training.activity.checkpoint import About, Checkpoint, Examples
 from training.activity.fitting import Recipe, fit
 from training.activity.network import ActivityNet
+from training.resuming import finish
 from training.simulator.blocks import LABELS, simulate_block
 
 # More of what varies most, and of what people do most.
@@ -40,3 +41,4 @@ def train_starter(out: Path, blocks: int, recipe: Recipe) -> None:
     network = ActivityNet(len(LABELS))
     fit(network, examples, torch.ones(len(examples)), recipe, out)
     Checkpoint(network, about, Examples.empty()).save(out)
+    finish(out)

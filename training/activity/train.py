@@ -10,18 +10,23 @@ import numpy as np
 import torch
 
 from edge.activity.blocks import HOP_TICKS, Clamped, Compressed
+from edge.backends.flow_field import GRID
 from edge.errors import EdgeError
 from training.activity.checkpoint import About, Checkpoint, Examples
 from training.activity.dataset import Clip, blocks_of
 from training.activity.fitting import Recipe, fit
 from training.activity.network import ActivityNet
 from training.activity.starter import simulated_examples
+from training.resuming import finish
 
 log = logging.getLogger(__name__)
 
 MIN_BLOCKS = 5
 _MIN_HOP = 3
 _KEPT_PER_LABEL = 96
+_VARIATIONS = 3
+_TAUGHT_WEIGHT = 2
+"""A new activity is usually a kind of an old one, as cooking is of being stationary, so it wins a tie."""
 _REHEARSED = 3000
 _REHEARSAL_SEED = 1000
 
@@ -46,7 +51,7 @@ def train_activity(
     examples = recorded + simulated_examples(about.simulated, about, _REHEARSED, _REHEARSAL_SEED + recipe.seed)
     # A recorded label counts the same however much of it there is. Simulated ones keep the starter's mix.
     odds = torch.full([len(examples)], len(about.simulated) / _REHEARSED)
-    odds[: len(recorded)] = (0.5 if about.simulated else 1) / recorded.labels.bincount()[recorded.labels]
+    odds[: len(recorded)] = (_TAUGHT_WEIGHT if about.simulated else 1) / recorded.labels.bincount()[recorded.labels]
     torch.manual_seed(recipe.seed)
     network = _starting_network(about.labels, base, len(old_labels))
     fit(network, examples, odds, recipe, out)
@@ -54,6 +59,7 @@ def train_activity(
     keep = torch.cat([order[recorded.labels[order] == label][:_KEPT_PER_LABEL] for label in recorded.labels.unique()])
     checkpoint = Checkpoint(network, about, recorded[keep])
     checkpoint.save(out)
+    finish(out)
     log.info("Saved %s, with the labels %s", out, ", ".join(about.labels))
     return checkpoint
 
@@ -81,16 +87,27 @@ def _cut(clips: Sequence[Clip], about: About, recipe: Recipe) -> Examples:
     hops = {
         label: max(math.ceil(HOP_TICKS * count / recipe.samples), closest) for label, count in _counts(clips).items()
     }
-    examples = Examples.empty(sum(clip.count(hops[clip.label]) for clip in clips))
-    usable = 0
+    # Those that are still too few are each shown several times, in different ways.
+    copies = {label: _VARIATIONS if hop == _MIN_HOP else 1 for label, hop in hops.items()}
+    examples = Examples.empty(sum(clip.count(hops[clip.label]) * copies[clip.label] for clip in clips))
+    usable, rng = 0, np.random.default_rng(recipe.seed)
     for clip, block in blocks_of(clips, hops):
-        if not block.fault:
-            examples.put(usable, about.scaling.block(block.vectors), about.labels.index(clip.label))
+        for copy in range(0 if block.fault else copies[clip.label]):
+            vectors = _varied(block.vectors, rng) if copy else block.vectors
+            examples.put(usable, about.scaling.block(vectors), about.labels.index(clip.label))
             usable += 1
     examples = examples[:usable]
     if lacking := [label for label in hops if about.labels.index(label) not in examples.labels]:
         raise EdgeError(f"Every block of {', '.join(lacking)} is dark or frozen. Record it again, or leave it out.")
     return examples
+
+
+def _varied(vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As if through a somewhat narrower lens, and done more gently or more vigorously."""
+    for axis in (2, 3):
+        cells = rng.integers(GRID * 3 // 4, GRID + 1)
+        vectors = vectors.take(rng.integers(GRID - cells + 1) + np.arange(GRID) * cells // GRID, axis)
+    return vectors * np.exp(rng.uniform(-0.6, 0.6) + rng.uniform(-0.2, 0.2, (2, 1, 1))).astype(np.float32)
 
 
 def _percentile_clamp(clips: Sequence[Clip]) -> Clamped:

@@ -16,7 +16,7 @@ def augment(
     warp = _framing((rgb.shape[1], rgb.shape[0]), input_wh, rng)
     picture = cv2.warpAffine(_relit(rgb, rng), warp, input_wh, borderValue=(PADDING_GREY,) * 3)
     if rng.random() < 0.35:
-        picture = motion_blur(picture, rng.uniform(2, max(input_wh) / 35), rng.normal(0, 0.6))
+        picture = motion_blur(picture, 2 + rng.random() * max(input_wh) / 42, rng.normal(0, 0.6))
     # The middles of a box's sides stay closer to the object under rotation than its corners do.
     centres, halves = (truth.xyxy[:, 2:] + truth.xyxy[:, :2]) / 2, (truth.xyxy[:, 2:] - truth.xyxy[:, :2]) / 2
     centres, halves = centres @ warp[:, :2].T + warp[:, 2], np.sqrt(np.square(halves) @ np.square(warp[:, :2]).T)

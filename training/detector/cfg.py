@@ -84,7 +84,9 @@ def read_cfg(path: Path) -> Cfg:
 
 def read_names(path: Path) -> list[str]:
     """One label a line. Blank lines are skipped."""
-    return [line.strip() for line in read_text(path, limit_mb=1).splitlines() if line.strip()]
+    if not (names := [line.strip() for line in read_text(path, limit_mb=1).splitlines() if line.strip()]):
+        raise EdgeError(f"{path} is empty. It should have one label a line.")
+    return names
 
 
 def _is_idle(name: str, key: str) -> bool:

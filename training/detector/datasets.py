@@ -10,13 +10,14 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from edge.capture.photos import PHOTO_SUFFIXES, files_under
 from edge.errors import EdgeError, first_problem
 from edge.files import read_bytes, read_text
-from training.detector.cfg import read_names
 from training.detector.egocentric import ADL_PATTERN, read_adl, read_epic
-from training.detector.pictures import PictureIndex, checked_box
+from training.detector.pictures import PictureIndex, checked_box, sample_of
 from training.detector.samples import Annotation, Dataset, Sample, label_key
+from training.detector.yolo_text import labels_file, read_yolo
 from training.tables import OtherTableError, Row, read_table
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_SIZE = ("width", "height")
 _CSV_COLUMNS = {
     "filename": ("file", "image", "path", "picture"),
     "class": ("label", "name", "category"),
@@ -35,13 +36,15 @@ def read_dataset(data: Path, pictures: Path | None = None) -> Dataset:
     dataset = _read_folder(data, index) if data.is_dir() else _read_file(data, index)
     if not any(sample.annotations for sample in dataset.samples):
         raise EdgeError(f"{data} has no boxes.")
-    # Labels that differ only in case are one label, spelt as it is most often.
-    counts = Counter(box.label for sample in dataset.samples for box in sample.annotations)
-    spelling = {label_key(label): label for label in sorted(dataset.labels, key=lambda label: counts[label])}
-    return dataset.renamed(
-        {label: spelling[label_key(label)] for label in dataset.labels},
-        [label for label in dataset.labels if label in spelling.values()],
-    )
+    if twice := [picture for picture, count in Counter(s.picture for s in dataset.samples).items() if count > 1]:
+        raise EdgeError(f"Two entries of {data} lead to the one picture {twice[0]}. Is another of that name missing?")
+    if "" in map(label_key, dataset.labels):
+        raise EdgeError(f"{data} has a class with no name.")
+    # Labels that differ only in case or spacing are one label, spelt as it is most often.
+    counts = dataset.box_counts()
+    spelling = {label_key(label): " ".join(label.split()) for label in sorted(dataset.labels, key=counts.__getitem__)}
+    names = {label: spelling[label_key(label)] for label in dataset.labels}
+    return dataset.renamed(names, list(dict.fromkeys(names.values())))
 
 
 def _read_file(path: Path, index: PictureIndex) -> Dataset:
@@ -65,8 +68,8 @@ def _read_folder(folder: Path, index: PictureIndex) -> Dataset:
     if voc := files_under(folder, [".xml"]):
         return Dataset.of(_read_voc(path, index) for path in voc)
     pictures = files_under(folder, PHOTO_SUFFIXES)
-    if any(_yolo_labels(picture) for picture in pictures):
-        return _read_yolo(folder, pictures)
+    if any(labels_file(picture) for picture in pictures):
+        return read_yolo(folder, pictures)
     tables = [path for path in files_under(folder, [".json", ".csv"]) if not path.name.startswith("EPIC_noun")]
     if len(tables) == 1:
         return _read_file(tables[0], index)
@@ -79,6 +82,8 @@ def _read_folder(folder: Path, index: PictureIndex) -> Dataset:
 class _CocoImage(BaseModel):
     id: int | str
     file_name: str
+    width: FiniteFloat = 0
+    height: FiniteFloat = 0
 
 
 class _CocoCategory(BaseModel):
@@ -105,7 +110,10 @@ def _read_coco(path: Path, index: PictureIndex) -> Dataset:
     except ValidationError as error:
         raise EdgeError(f"{path} is not COCO JSON ({first_problem(error)}).") from error
     names = {category.id: category.name for category in sorted(coco.categories, key=lambda category: category.id)}
-    samples = {image.id: Sample(index.find(image.file_name, str(path), hint=path.stem), []) for image in coco.images}
+    samples = {
+        image.id: sample_of(index.find(image.file_name, str(path), hint=path.stem), (image.width, image.height))
+        for image in coco.images
+    }
     for number, box in enumerate(coco.annotations):
         if box.image_id not in samples or box.category_id not in names:
             raise EdgeError(f"{path}: annotation {number} names an image or a category that is not listed.")
@@ -129,51 +137,25 @@ def _read_voc(path: Path, index: PictureIndex) -> Sample:
         xyxy = checked_box((left - 1, top - 1, right, bottom), row.where)
         boxes.append(Annotation(row.text("name"), xyxy, (element.findtext("difficult") or "").strip() == "1"))
     # Tools leave a stale name inside when files are renamed, so the file's own comes first.
-    name = path.stem if index.has(path.stem) else (document.findtext("filename") or path.stem).strip()
-    return Sample(index.find(name, str(path), hint=path.parent.name), boxes)
+    stated = (document.findtext("filename") or "").strip()
+    name = next(filter(index.has, (path.stem + Path(stated).suffix, path.stem)), stated or path.stem)
+    size = Row(str(path), {side: (document.findtext(f"size/{side}") or "").strip() for side in _SIZE})
+    sample = sample_of(index.find(name, str(path), hint=f"{path.parent.name} JPEGImages"), _stated_size(size))
+    sample.annotations.extend(boxes)
+    return sample
+
+
+def _stated_size(row: Row) -> list[float]:
+    return [row.number(side) if row.cells.get(side) else 0 for side in _SIZE]
 
 
 def _read_csv(path: Path, index: PictureIndex) -> Dataset:
     samples: dict[str, Sample] = {}
-    for row in read_table(path, _CSV_COLUMNS, {"video": ("video id", "recording")}):
+    for row in read_table(path, _CSV_COLUMNS, {"video": ("video id", "recording"), **dict.fromkeys(_SIZE, ())}):
         name = row.text("filename")
         if name not in samples:
-            samples[name] = Sample(index.find(name, row.where), [], row.cells.get("video", ""))
+            samples[name] = sample_of(index.find(name, row.where), _stated_size(row), row.cells.get("video"))
         if any(row.cells.get(column) for column in ("class", *_CORNERS)):  # a name alone is a picture of nothing
             xyxy = checked_box(tuple(map(row.number, _CORNERS)), row.where)
             samples[name].annotations.append(Annotation(row.text("class"), xyxy))
     return Dataset.of(samples.values())
-
-
-def _yolo_labels(picture: Path) -> Path | None:
-    """Beside the picture, or at the same place under `labels` as it is under `images`."""
-    mirrored = Path(*("labels" if part in ("images", "JPEGImages") else part for part in picture.parts[-3:]))
-    places = (picture, Path(*picture.parts[:-3]) / mirrored)
-    return next((path.with_suffix(".txt") for path in places if path.with_suffix(".txt").is_file()), None)
-
-
-def _read_yolo(folder: Path, pictures: list[Path]) -> Dataset:
-    lists = [*files_under(folder, [".names"]), *sorted(folder.rglob("classes.txt"))]
-    if not lists:
-        raise EdgeError(f"{folder} has YOLO labels but no classes.txt or .names file with their names, one a line.")
-    labels = read_names(lists[0])
-    samples = []
-    for picture in pictures:
-        path, boxes = _yolo_labels(picture), []
-        for number, line in enumerate(read_text(path, limit_mb=10).splitlines() if path else (), 1):
-            if not (words := line.split()):
-                continue
-            row = Row(f"{path}, line {number}", dict(zip(("class", "x", "y", "width", "height"), words, strict=False)))
-            if len(words) != 5:
-                raise row.fault(f"expected class, x, y, width and height, but there are {len(words)} values")
-            index, x, y, width, height = (row.number(name, text.replace(",", ".")) for name, text in row.cells.items())
-            if index not in range(len(labels)):
-                raise row.fault(
-                    f"it has class {index:g}, but {lists[0].name} has {len(labels)} classes, counted from 0"
-                )
-            if max(x, y, width, height) > 1.5:
-                raise row.fault("YOLO boxes are fractions of the picture, and these look like pixels")
-            xyxy = checked_box((x - width / 2, y - height / 2, x + width / 2, y + height / 2), row.where)
-            boxes.append(Annotation(labels[int(index)], xyxy))
-        samples.append(Sample(picture, boxes, picture.parent.name, span_wh=(1, 1)))
-    return Dataset.of(samples, labels)

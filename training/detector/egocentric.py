@@ -53,9 +53,12 @@ def read_epic(path: Path, index: PictureIndex) -> Dataset:
             raise row.fault("expected a listed noun_class, and boxes like [(top, left, height, width)]")
         for top, left, height, width in (map(int, found) for found in _EPIC_BOX.findall(text)):
             boxes.append(Annotation(classes[row.number("noun_class")], (left, top, left + width, top + height)))
-    return Dataset.of(
+    samples = [
         Sample(index.find(f"{video}/{frame:010}", str(path)), boxes, video) for (video, frame), boxes in frames.items()
-    )
+    ]
+    if stray := next((sample for sample in samples if sample.picture.parent.name != sample.video), None):
+        raise EdgeError(f"{path}: the picture {stray.video}/{stray.picture.name} is not under {index.folder}.")
+    return Dataset.of(samples)
 
 
 def _adl_frames(path: Path) -> dict[int, list[Annotation]]:
@@ -70,6 +73,8 @@ def _adl_frames(path: Path) -> dict[int, list[Annotation]]:
             row = Row(f"{path}, line {number}", dict(zip(_ADL_COLUMNS, line.split(maxsplit=7), strict=False)))
             xyxy = checked_box([row.number(corner) for corner in _ADL_COLUMNS[1:5]], row.where)
             frames.setdefault(int(row.number("frame")), []).append(Annotation(row.text("label").strip(), xyxy))
+    if not any(frames.values()):
+        raise EdgeError(f"{path} has no boxes.")
     return frames
 
 
@@ -83,7 +88,7 @@ def _extract(video: Path, numbers: set[int]) -> dict[int, Path]:
         with av.open(f"file:{video}") as container, progress() as bar:
             stream = container.streams.video[0]
             stream.thread_type = "AUTO"
-            decoded = zip(range(max(missing) + 1), pictures(container, stream, str(video)), strict=False)
+            decoded = zip(range(max(missing) + 1), pictures(container.demux(stream), stream, str(video)), strict=False)
             for number, picture in bar.track(decoded, max(missing) + 1, description=video.name):
                 if number in missing:
                     write_atomically(paths[number], bytes(cv2.imencode(".jpg", picture.to_ndarray(format="bgr24"))[1]))

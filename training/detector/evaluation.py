@@ -36,7 +36,8 @@ def evaluate_detector(subject: Bundle | Detector, data: Dataset, pinned_wh: tupl
     spec = subject.spec("fp32") if isinstance(subject, Detector) else subject.detector and subject.detector.spec
     assert spec
     spec = spec.model_copy(update={"pinned_wh": pinned_wh or spec.pinned_wh})
-    samples = data.for_labels(spec.labels).samples
+    trained_on = subject.trained_on if isinstance(subject, Detector) else ()
+    samples = data.for_labels(spec.labels, spec.merges).unseen(trained_on).samples
     truths: list[Truth] = []
 
     def frames() -> Iterator[Frame]:

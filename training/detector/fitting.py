@@ -1,5 +1,6 @@
 """Fits a YOLO network to labelled pictures."""
 
+import copy
 import functools
 import logging
 import math
@@ -32,6 +33,8 @@ MULTI_SCALE_SIDES = range(320, 608 + 1, STRIDE)
 _CACHED_PICTURES = 1000
 _PRETRAINED_RATE_SHARE = 0.3
 
+Batch = tuple[torch.Tensor, list[Truth]]
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -45,7 +48,7 @@ class Recipe:
     seed: int
 
 
-class Batches(torch.utils.data.Dataset[tuple[torch.Tensor, list[Truth]]]):
+class Batches(torch.utils.data.Dataset[Batch | EdgeError]):
     """Batch number `step`, which depends on nothing else, so that a resumed run sees what an unbroken one would."""
 
     def __init__(self, samples: list[Sample], recipe: Recipe) -> None:
@@ -53,7 +56,13 @@ class Batches(torch.utils.data.Dataset[tuple[torch.Tensor, list[Truth]]]):
         self.per_epoch = math.ceil(len(samples) / recipe.batch)
         self._picture = functools.lru_cache(_CACHED_PICTURES)(self._read)
 
-    def __getitem__(self, step: int) -> tuple[torch.Tensor, list[Truth]]:
+    def __getitem__(self, step: int) -> Batch | EdgeError:
+        try:
+            return self._batch(step)
+        except EdgeError as error:
+            return error  # raised in a worker, it would come back wrapped in a traceback
+
+    def _batch(self, step: int) -> Batch:
         recipe = self._recipe
         epoch, number = divmod(step, self.per_epoch)
         order = np.random.default_rng([recipe.seed, 0, epoch]).permutation(len(self._samples))
@@ -89,10 +98,13 @@ def fit(network: Darknet, pretrained: Collection[int], samples: list[Sample], re
     done = saved.resume()
     # On a CPU, every core is already busy with the network.
     workers = min(usable_cores(), 8) if device.type == "cuda" else 0
-    loader = DataLoader(batches, batch_size=None, sampler=range(done, steps), num_workers=workers, collate_fn=tuple)
+    loader = DataLoader(batches, batch_size=None, sampler=range(done, steps), num_workers=workers, collate_fn=copy.copy)
     weights, recent = torch.tensor(recipe.loss_weights, dtype=torch.float, device=device), []
     with progress() as bar:
-        for step, (pictures, truths) in enumerate(bar.track(loader, steps, done, description="Training"), done):
+        for step, batch in enumerate(bar.track(loader, steps, done, description="Training"), done):
+            if isinstance(batch, EdgeError):
+                raise batch
+            pictures, truths = batch
             epoch, number = divmod(step, batches.per_epoch)
             for index, block in network.conv_blocks.items():
                 learns = index not in pretrained or epoch >= recipe.freeze_epochs
@@ -113,5 +125,4 @@ def fit(network: Darknet, pretrained: Collection[int], samples: list[Sample], re
                     "Epoch %d of %d: box %.2f, object %.2f, class %.2f", epoch + 1, recipe.epochs, *np.mean(recent, 0)
                 )
                 recent = []
-    saved.finish()
     network.cpu().eval()

@@ -29,6 +29,9 @@ class Run(BaseModel):
 
     format: Literal[1]
     labels: list[str]
+    merges: dict[str, str] = {}
+    trained_on: list[str] = []
+    """Fingerprints of pictures, so that tests can leave them out."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,13 @@ class Detector:
     network: Darknet
     labels: list[str]
     is_official_tiny: bool = False
+    run: Run | None = None
     own_pictures: Path | None = None
     """Some of the pictures that it was trained on."""
+
+    @property
+    def trained_on(self) -> set[str]:
+        return set(self.run.trained_on if self.run else ())
 
     def spec(self, precision: Precision, pinned_wh: tuple[int, int] | None = None) -> DetectorSpec:
         net = self.network.cfg.net
@@ -49,6 +57,7 @@ class Detector:
             precision=precision,
             long_side=long_side,
             pinned_wh=pinned_wh,
+            merges=self.run.merges if self.run else {},
             parameters=self.network.parameter_count,
             flops_per_pixel=self.network.flops_per_pixel,
         )
@@ -59,10 +68,10 @@ def load_detector(
 ) -> Detector:
     """`weights` is a Darknet file, a training run's folder, or None for the official file."""
     labels = read_names(names_file) if names_file else None
-    own_pictures = None
-    if weights and (weights.is_dir() or (weights.name == WEIGHTS_FILE and weights.with_name(RUN_FILE).exists())):
-        folder = weights if weights.is_dir() else weights.parent
-        labels = labels or _read_run(folder).labels
+    run = own_pictures = None
+    if weights and (folder := run_folder(weights)):
+        run = _read_run(folder)
+        labels = labels or run.labels
         cfg_file, weights = cfg_file or folder / CFG_FILE, folder / WEIGHTS_FILE
         own_pictures = folder / CALIBRATION_FOLDER
     if cfg_file and not weights:
@@ -77,7 +86,16 @@ def load_detector(
         )
     weights = weights or official_weights(name)
     load_weights(network, weights)
-    return Detector(network, labels or COCO_LABELS, correct_tiny_mask(cfg, weights, cfg_file is not None), own_pictures)
+    return Detector(
+        network, labels or COCO_LABELS, correct_tiny_mask(cfg, weights, cfg_file is not None), run, own_pictures
+    )
+
+
+def run_folder(weights: Path) -> Path | None:
+    """The training run that a folder or a weights file is, if it is one."""
+    if weights.name == WEIGHTS_FILE and weights.with_name(RUN_FILE).exists():
+        return weights.parent
+    return weights if weights.is_dir() else None
 
 
 def correct_tiny_mask(cfg: Cfg, weights: Path, is_users: bool) -> bool:

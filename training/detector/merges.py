@@ -1,5 +1,6 @@
 """Merges and drops classes, as a small TOML file says: `new = ["old", "other old"]`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -19,6 +20,8 @@ def merged(dataset: Dataset, name_or_file: str) -> Dataset:
         classes = TypeAdapter(dict[str, list[str]]).validate_python(read_toml(path))
     except ValidationError as error:
         raise EdgeError(f'{path}: {first_problem(error)}. Write each class as new = ["old", "other"].') from error
+    if not classes:
+        raise EdgeError(f'{path} has no classes. Write each as new = ["old", "other"].')
     owners: dict[str, str] = {}
     for new, members in classes.items():
         for member in members or [new]:
@@ -27,7 +30,5 @@ def merged(dataset: Dataset, name_or_file: str) -> Dataset:
     names = {label: owners[label_key(label)] for label in dataset.labels if label_key(label) in owners}
     unknown = set(owners) - set(map(label_key, dataset.labels))
     if not names or (unknown and name_or_file not in built_in):
-        raise EdgeError(
-            f"{path} names labels that the data does not have: {', '.join(sorted(unknown)[:10]) or 'none'}."
-        )
-    return dataset.renamed(names, list(classes))
+        raise EdgeError(f"{path} names labels that the data does not have: {', '.join(sorted(unknown)[:10])}.")
+    return replace(dataset.renamed(names, list(classes)), merges=owners)

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from edge.capture.photos import PHOTO_SUFFIXES, files_under
 from edge.errors import EdgeError
+from training.detector.samples import Sample
 
 
 class PictureIndex:
@@ -43,3 +44,9 @@ def checked_box(xyxy: Sequence[float], where: str) -> tuple[float, float, float,
     if right < left or bottom < top:
         raise EdgeError(f"{where}: the box ends before it starts. Check the order of its values.")
     return left, top, right, bottom
+
+
+def sample_of(picture: Path, stated_wh: Sequence[float], video: str | None = None) -> Sample:
+    """With no boxes yet. Where the data names no video, the picture's folder stands for one."""
+    folder = picture.parent.parent if picture.parent.name == "images" else picture.parent
+    return Sample(picture, [], video or folder.name, (stated_wh[0], stated_wh[1]) if min(stated_wh) > 0 else None)

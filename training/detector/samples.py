@@ -1,6 +1,11 @@
 """Pictures with labelled boxes, whatever format they came in."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import hashlib
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +19,9 @@ from edge.detection.boxes import areas
 from edge.errors import EdgeError
 from training.detector.scores import Truth
 
+log = logging.getLogger(__name__)
+
+FRACTIONS = (1.0, 1.0)
 # Darknet's coco.names spells six of COCO's categories as Pascal VOC does.
 _SAME_LABEL = {
     "motorbike": "motorcycle",
@@ -41,10 +49,23 @@ class Sample:
     """The size of the picture in the boxes' units, if those are not its pixels."""
     labels: Sequence[str] = field(default=(), repr=False)
 
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.picture.read_bytes()).hexdigest()[:16]
+
     def load(self, long_side: int) -> tuple[Frame, Truth]:
         """The picture, shrunk to the long side if it is larger, with its boxes clipped to it."""
         original = read_photo(self.picture)
         frame = shrunk(original, long_side)
+        if (
+            self.span_wh
+            and self.span_wh != FRACTIONS
+            and abs(np.log(np.divide(*self.span_wh) / np.divide(*original.size_wh))) > 0.02
+        ):
+            raise EdgeError(
+                "{} is {}x{} when upright, but its boxes are for {:g}x{:g}. Label it as it is shown.".format(
+                    self.picture, *original.size_wh, *self.span_wh
+                )
+            )
         scale = np.tile(np.divide(frame.size_wh, self.span_wh or original.size_wh), 2)
         xyxy = np.array([box.xyxy for box in self.annotations], float).reshape(-1, 4) * scale
         xyxy = xyxy.clip(0, frame.size_wh * 2)
@@ -57,6 +78,8 @@ class Sample:
 class Dataset:
     samples: list[Sample]
     labels: list[str]
+    merges: Mapping[str, str] = field(default_factory=dict)
+    """The class that each label of the original data went into."""
 
     @classmethod
     def of(cls, samples: Iterable[Sample], labels: Sequence[str] | None = None) -> "Dataset":
@@ -72,25 +95,43 @@ class Dataset:
 
         return Dataset.of((replace(sample, annotations=kept(sample)) for sample in self.samples), labels)
 
-    def for_labels(self, labels: Sequence[str]) -> "Dataset":
-        """With a detector's labels, matched by name."""
+    def box_counts(self) -> Counter[str]:
+        return Counter(box.label for sample in self.samples for box in sample.annotations)
+
+    def for_labels(self, labels: Sequence[str], merges: Mapping[str, str] | None = None) -> "Dataset":
+        """With a detector's labels, matched by name or by the merges that it was trained with."""
         known = {label_key(label): label for label in labels}
+        known |= {label_key(old): new for old, new in (merges or {}).items() if new in labels}
         names = {label: known[label_key(label)] for label in self.labels if label_key(label) in known}
         if not names:
             theirs, ours = (", ".join(names[:5]) for names in (self.labels, labels))
             raise EdgeError(f"The data's labels ({theirs}) are none of the detector's ({ours}).")
+        if dropped := [f"{label} ({count})" for label, count in self.box_counts().items() if label not in names]:
+            log.info("Leaving out boxes that are not the detector's classes: %s", ", ".join(dropped))
         return self.renamed(names, labels)
 
+    def unseen(self, trained_on: Collection[str]) -> "Dataset":
+        """Without the pictures that have these fingerprints."""
+        samples = [sample for sample in self.samples if not trained_on or sample.fingerprint() not in trained_on]
+        if not samples:
+            raise EdgeError("The detector was trained on every one of these pictures. Test it on others.")
+        if len(samples) < len(self.samples):
+            log.info("Leaving out %d pictures that it was trained on", len(self.samples) - len(samples))
+        return replace(self, samples=samples)
+
     def split(self, held_out: Sequence[str]) -> tuple["Dataset", "Dataset"]:
+        """With nothing named, folders such as `val` and `test` are held out."""
         videos = {sample.video for sample in self.samples}
         if missing := set(held_out) - videos:
             raise EdgeError(
                 f"The data has no video {', '.join(sorted(missing))}. It has: {', '.join(sorted(videos)[:20])}."
             )
-        train, test = ([s for s in self.samples if (s.video in held_out) == side] for side in (False, True))
-        return Dataset(train, self.labels), Dataset(test, self.labels)
+        usual = {video for video in videos if re.fullmatch(r"(val|valid|validation|test)\d*", video.lower())}
+        chosen = set(held_out) or (usual if usual != videos else set())
+        train, test = ([s for s in self.samples if (s.video in chosen) == side] for side in (False, True))
+        return replace(self, samples=train), replace(self, samples=test)
 
 
 def label_key(label: str) -> str:
-    key = label.strip().casefold().replace("_", " ")
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split())
     return _SAME_LABEL.get(key, key)

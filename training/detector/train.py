@@ -12,7 +12,7 @@ from edge.backends.cpu.pixels import jpeg
 from edge.errors import EdgeError
 from edge.files import write_atomically
 from training.detector.anchors import kmeans_anchors
-from training.detector.architectures import built_in
+from training.detector.architectures import SPP_WINDOWS, built_in
 from training.detector.cfg import Cfg, read_cfg
 from training.detector.coco_labels import COCO_LABELS
 from training.detector.fitting import Recipe, fit
@@ -24,12 +24,14 @@ from training.detector.loading import (
     Run,
     correct_tiny_mask,
     load_detector,
+    run_folder,
 )
 from training.detector.network import ConvBlock, Darknet
 from training.detector.official import official_weights
 from training.detector.samples import Dataset, Sample, label_key
 from training.detector.sections import Shortcut
 from training.detector.weights import classes_in, load_weights, save_weights
+from training.resuming import finish
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +55,7 @@ def train_detector(data: Dataset, start: Start, recipe: Recipe, out: Path) -> No
     if not any(sample.annotations for sample in data.samples):
         raise EdgeError("No boxes are left to train on. Hold out fewer videos.")
     torch.manual_seed(recipe.seed)
-    source, filled, source_labels = _source(start)
+    source, filled, source_labels, seen = _source(start)
     cfg = source.cfg.with_classes(len(data.labels))
     cfg.net.width = cfg.net.height = recipe.size
     if start.fit_anchors:
@@ -67,19 +69,27 @@ def train_detector(data: Dataset, start: Start, recipe: Recipe, out: Path) -> No
         elif known:
             block.load_state_dict(known.state_dict())
             pretrained.append(index)
-    log.info("Training on %d pictures of %d classes", len(data.samples), len(data.labels))
+    counts = ", ".join(f"{label} {count}" for label, count in data.box_counts().most_common())
+    log.info("Training on %d pictures. Boxes: %s", len(data.samples), counts)
+    seen |= {sample.fingerprint() for sample in data.samples}
     fit(network, pretrained, data.samples, recipe, out)
-    _save(network, data, recipe, out)
+    _save(
+        network, Run(format=1, labels=data.labels, merges=dict(data.merges), trained_on=sorted(seen)), data, recipe, out
+    )
+    finish(out)
 
 
-def _source(start: Start) -> tuple[Darknet, list[int], list[str]]:
-    """The network to copy from, its layers that have weights, and its labels."""
-    if Path(start.weights).is_dir():
+def _source(start: Start) -> tuple[Darknet, list[int], list[str], set[str]]:
+    """The network to copy from, its layers that have weights, its labels, and the pictures that it has seen."""
+    if run_folder(Path(start.weights)):
+        if start.architecture != "tiny" or start.spp_windows != SPP_WINDOWS:
+            raise EdgeError("An earlier run brings its own network. Leave out --detector and --spp-windows.")
         earlier = load_detector(start.architecture, start.cfg, Path(start.weights))
         network, filled, labels = earlier.network, list(earlier.network.conv_blocks), earlier.labels
+        seen = earlier.trained_on
     else:
         cfg = read_cfg(start.cfg) if start.cfg else built_in(start.architecture, spp_windows=start.spp_windows)
-        network, filled = Darknet(cfg), []
+        network, filled, seen = Darknet(cfg), [], set()
         if start.cfg and start.weights == "coco":
             raise EdgeError("--cfg needs --from with its weights, or --from nothing.")
         if start.weights != "nothing":
@@ -89,7 +99,12 @@ def _source(start: Start) -> tuple[Darknet, list[int], list[str]]:
             correct_tiny_mask(network.cfg, path, is_users=start.cfg is not None)
         classes = network.cfg.classes
         labels = COCO_LABELS if classes == len(COCO_LABELS) else [""] * classes
-    return network, [index for index in filled if not start.backbone_only or index <= _backbone_end(network)], labels
+    return (
+        network,
+        [index for index in filled if not start.backbone_only or index <= _backbone_end(network)],
+        labels,
+        seen,
+    )
 
 
 def _backbone_end(network: Darknet) -> int:
@@ -129,7 +144,7 @@ def _fit_anchors(cfg: Cfg, samples: list[Sample], recipe: Recipe) -> None:
     log.info("Anchors: %s", " ".join(f"{width:g}x{height:g}" for width, height in anchors))
 
 
-def _save(network: Darknet, data: Dataset, recipe: Recipe, out: Path) -> None:
+def _save(network: Darknet, run: Run, data: Dataset, recipe: Recipe, out: Path) -> None:
     for old in (out / CALIBRATION_FOLDER).glob("sample-[0-9][0-9][0-9].jpg"):
         old.unlink()
     for number, sample in enumerate(_spread(data.samples, _CALIBRATION_PICTURES)):
@@ -138,7 +153,7 @@ def _save(network: Darknet, data: Dataset, recipe: Recipe, out: Path) -> None:
         )
     save_weights(network, out / WEIGHTS_FILE)
     write_atomically(out / CFG_FILE, network.cfg.text().encode())
-    write_atomically(out / RUN_FILE, Run(format=1, labels=data.labels).model_dump_json(indent=2).encode())
+    write_atomically(out / RUN_FILE, run.model_dump_json().encode())
     log.info("Saved %s. Make a bundle with: edge-export --int8 --weights %s", out, out)
 
 

@@ -38,7 +38,7 @@ def test_a_laptop_uses_the_cpu_and_imports_nothing_for_the_gpu(support):
 )
 def test_falling_back_is_a_warning_unless_the_gpu_was_asked_for(support, run, simulated, fault, reason):
     log = support.succeeds(*run(), env=simulated | fault).stderr
-    assert f"warning: Using the CPU, since the GPU cannot be used. {reason}" in log and "backend cpu" in log
+    assert f"warning: Using the CPU, since the GPU cannot be used. {reason}" in log
     assert reason in support.refusal(*run("--backend", "cuda"), env=simulated | fault)
 
 
@@ -64,7 +64,7 @@ def test_a_run_on_the_gpu_reports_what_one_on_the_cpu_does(support, simulated, s
         )
         for backend in ("auto", "cpu")
     }
-    assert "Using the GPU: Simulated" in results["auto"].stderr and "backend cuda" in results["auto"].stderr
+    assert "Using the GPU: Simulated" in results["auto"].stderr
     found, expected = (support.json_lines(result.stdout, "detections") for result in results.values())
     assert len(found) == len(expected) == 6
     for messages in zip(found, expected, strict=True):

@@ -2,11 +2,17 @@ import csv
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from edge.activity.blocks import Clamped
+from edge.activity.recording import write_part
+from edge.bundle import ActivitySpec
 from edge.errors import EdgeError
+from tests.activity.test_blocks import field
 from training.activity import flow_cache
 from training.activity.dataset import Clip, blocks_of, find_intervals, load_clips, relabel, split
+from training.activity.evaluation import Classifier, evaluate_activity
 from training.activity.intervals import read_intervals
 
 
@@ -93,3 +99,23 @@ def test_training_and_test_never_share_a_recording(seed):
     assert {clip.recording for clip in train}.isdisjoint(clip.recording for clip in test)
     assert len(train + test) == 15 and {clip.label for clip in train} == {clip.label for clip in test} == {"a", "b"}
     assert sum(clip.label == "b" for clip in split(clips, samples=20, hold_out=0, seed=seed)[0]) == 2
+
+
+def test_label_folders_count_beside_interval_files_and_a_hash_may_start_a_name(table, short_video, tmp_path):
+    (tmp_path / "#2.mp4").symlink_to(short_video)
+    (tmp_path / "Cooking").mkdir()
+    (tmp_path / "Cooking/a.mp4").symlink_to(short_video)
+    intervals = find_intervals(table("video,start,end,label\n# Tuesday\n#2.mp4,0,5,walking"))
+    assert [(i.video.name, i.label) for i in intervals] == [("#2.mp4", "walking"), ("a.mp4", "cooking")]
+
+
+def test_the_papers_window_crosses_the_true_boundaries(tmp_path):
+    flows = [field(float(900 <= tick < 1080)) for tick in range(1980)]
+    write_part(tmp_path, 0, flows)
+    spec = ActivitySpec(labels=["long", "brief"], precision="fp32", scaling=Clamped(limit_xy=(1, 1)))
+    classifier = Classifier(spec, lambda block: np.array([1 - block.mean(), block.mean()]))
+    clips = [
+        Clip(label, "day", tmp_path, range(*ticks))
+        for label, ticks in (("long", (0, 900)), ("brief", (900, 1080)), ("long", (1080, 1980)))
+    ]
+    assert [evaluate_activity(classifier, clips, eta)["labels"]["brief"]["recall"] for eta in (1, 21)] == [1, 0]

@@ -25,6 +25,7 @@ FORMATS = {
     "voc": {"Annotations/a.xml": VOC},
     "yolo": {"labels/a.txt": "0 0.3 0.35 0.4 0.5\n", "classes.txt": "cup\n"},
     "csv": {"boxes.csv": "filename,class,xmin,ymin,xmax,ymax\na.jpg,cup,20,10,100,60\n"},
+    "csv for a larger copy": {"b.csv": "file,width,height,class,x1,y1,x2,y2\na.jpg,400,200,cup,40,20,200,120"},
     "csv from Excel": {"boxes.csv": "My boxes;;\n\nLabel;X1;Y1;X2;Y2;File\ncup;20,0;10;100;60;images\\A.JPG\n;;;;;\n"},
 }
 
@@ -56,6 +57,8 @@ def test_every_format_gives_the_same_box(tmp_path, name, windows):
         ({"b.csv": 'filename,class,xmin,ymin,xmax,ymax\na.jpg,cup,1,1,"1,200",2'}, "thousands or decimals"),
         ({"labels/a.txt": "1 .5 .5 .1 .1", "classes.txt": "cup"}, "class 1, but classes.txt has 1 classes"),
         ({"labels/a.txt": "0 50 50 10 10", "classes.txt": "cup"}, "look like pixels"),
+        ({"b.csv": "file,class,x1,y1,x2,y2\n1/a.jpg,cup,1,1,2,2\n2/a.jpg,cup,1,1,2,2"}, "lead to the one picture"),
+        ({"labels/a.txt": "", "classes.txt": "cup\nhand", "labels/classes.txt": "hand\ncup"}, "list different classes"),
         ({"b.json": "[]"}, "is not COCO JSON"),
     ],
 )
@@ -117,3 +120,35 @@ def test_average_precision_of_a_hit_a_repeat_an_ignored_box_and_a_hit():
     found = [Boxes(squares[[0, 0, 3, 1]], np.array([0.9, 0.8, 0.7, 0.6]), np.zeros(4, int))]
     assert voc_ap50(truths, found) == {0: pytest.approx(100 * (1 + 2 / 3) / 3)}
     assert coco_ap(truths, found) == pytest.approx(100 * (34 + 33 * 2 / 3) / 101)
+
+
+def test_boxes_for_a_picture_of_another_shape_are_refused(tmp_path):
+    dataset = read_dataset(
+        lay_out(tmp_path, {"b.csv": "file,width,height,class,x1,y1,x2,y2\na.jpg,100,200,cup,1,1,9,9"})
+    )
+    with pytest.raises(EdgeError, match="is 200x100 when upright, but its boxes are for 100x200"):
+        dataset.samples[0].load(100)
+
+
+def test_yolo_folders_at_any_depth_hold_out_val_and_skip_what_is_not_labelled(tmp_path):
+    for name in ("images/train/day/a", "images/train/day/empty", "images/val/b", "run/calibration/c"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(tmp_path / f"{name}.jpg"), np.zeros((9, 9), np.uint8))
+    for name, text in (
+        ("labels/train/day/a", "0 .5 .5 .1 .1"),
+        ("labels/val/b", "1 .5 .5 .1 .1"),
+        ("classes", "tea cup\nTea\xa0cup"),
+    ):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"{name}.txt").write_text(text)
+    train, test = read_dataset(tmp_path).split([])
+    assert [[(s.picture.stem, len(s.annotations)) for s in side.samples] for side in (train, test)] == [
+        [("a", 1), ("empty", 0)],
+        [("b", 1)],
+    ]
+    assert len(train.labels) == 1
+
+
+def test_a_detectors_merges_apply_to_its_test_data(tmp_path):
+    dataset = read_dataset(lay_out(tmp_path, FORMATS["csv"])).for_labels(["hand", "vessel"], {"cup": "vessel"})
+    assert dataset.samples[0].load(100)[1].classes.tolist() == [1]

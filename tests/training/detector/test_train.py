@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.support import json_lines, succeeds, texture, write_video
+from tests.support import json_lines, refusal, succeeds, texture, write_video
 from training import resuming
 from training.detector import fitting
 from training.detector.datasets import read_dataset
@@ -15,7 +15,7 @@ from training.detector.loading import load_detector
 from training.detector.train import Start, train_detector
 
 BRIEF = Recipe(
-    epochs=2, freeze_epochs=0, size=96, multi_scale=False, batch=4, rate=1e-3, loss_weights=(1, 1, 1), seed=0
+    epochs=2, freeze_epochs=0, size=64, multi_scale=False, batch=4, rate=1e-3, loss_weights=(1, 1, 1), seed=0
 )
 
 
@@ -44,6 +44,8 @@ def test_fine_tuning_learns_and_its_int8_bundle_publishes_tracks(discs, tiny_wei
     run, bundle = tmp_path / "run", tmp_path / "bundle"
     options = ("--from", tiny_weights, "--size", 128, "--epochs", 14, "--fit-anchors", "--hold-out", "b")
     assert "on 16 pictures" in succeeds("edge-train", "detector", discs, "--out", run, *options).stdout
+    assert "already holds a trained model" in refusal("edge-train", "detector", discs, "--out", run, *options)
+    assert "on 16 pictures" in succeeds("edge-train", "evaluate", run, discs).stdout
     assert "Calibrating on 32 frames" in succeeds("edge-export", "--int8", "--weights", run, "--out", bundle).stderr
     result = json.loads(succeeds("edge-train", "evaluate", bundle, discs, "--hold-out", "b", "--json").stdout)
     assert result["precision"] == "int8" and result["classes"]["disc"] > 85
