@@ -50,6 +50,7 @@ def compare(name: str, footage: Path, rounds: int) -> None:
     backend = CpuBackend(
         Bundle(load_bundle(None).activity, Model(spec, int8.SerializeToString())), usable_cores(), live=True
     )
+    backend.prepare(letterbox)
     ours_ms = _median_ms(lambda: detections(backend.detect(frame, letterbox, _THRESHOLD).result(), letterbox), rounds)
 
     def peer_ms(infer: Callable[[np.ndarray], tuple[np.ndarray, ...]]) -> float:

@@ -24,12 +24,9 @@ _MIN_CONFIDENT_BOXES = 5
 
 
 def run_detector(model: Model[DetectorSpec], frames: Sequence[Frame]) -> list[Boxes]:
-    """As the rig would. Frames of one shape go together, since each new shape is compiled."""
+    """As the rig would."""
     backend = CpuBackend(Bundle(load_bundle(None).activity, model), usable_cores(), live=False)
-    order = sorted(range(len(frames)), key=lambda index: model.spec.letterbox(frames[index].size_wh).input_wh)
-    results = detect_frames(backend, model.spec, (frames[index] for index in order), SCORING_THRESHOLD)
-    found = dict(zip(order, (boxes for _, boxes in results), strict=True))
-    return [found[index] for index in range(len(frames))]
+    return [boxes for _, boxes in detect_frames(backend, model.spec, frames, SCORING_THRESHOLD)]
 
 
 def latency_ms(graph: bytes, picture_wh: tuple[int, int] | None = None) -> float:

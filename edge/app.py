@@ -59,7 +59,7 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = ()) -> None:
             stack.enter_context(mark_running(settings.state_folder))
         with notifier.busy():
             backend = stack.enter_context(contextlib.closing(open_backend(bundle, settings, live)))
-            warm_up(backend, bundle, recordings[0].size_wh if recordings else settings.camera.upright_wh)
+            warm_up(backend, bundle, settings.camera.upright(recordings[0].size_wh if recordings else None))
         detector = f"the {bundle.detector.spec.precision} detector" if bundle.detector else "no detector"
         log.info("Device %s, bundle %s with %s", settings.device_id, bundle.hash, detector)
 

@@ -1,5 +1,6 @@
 """The `edge` command. Each subcommand imports its own code, so that `--help` is quick."""
 
+import gc
 import logging
 from datetime import datetime
 from enum import Enum
@@ -78,6 +79,7 @@ def run(
     settings = load_settings(config, _without(flags, "config", "mqtt", "size", "rotation"))
     from edge.app import run
 
+    gc.freeze()  # collecting what the imports made, again and again and at exit, costs tenths of a second
     run(settings)
 
 

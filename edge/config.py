@@ -52,10 +52,9 @@ class CameraSettings(_Table):
     rotation: int = Field(0, ge=0, le=270, multiple_of=90)
     """Clockwise degrees that make the picture upright."""
 
-    @property
-    def upright_wh(self) -> tuple[int, int]:
-        """The size to expect before the camera has sent a frame."""
-        width, height = self.size or (1280, 720)
+    def upright(self, size_wh: tuple[int, int] | None = None) -> tuple[int, int]:
+        """After the rotation. With no size, the one to expect before the camera has sent a frame."""
+        width, height = size_wh or self.size or (1280, 720)
         return (height, width) if self.rotation % 180 else (width, height)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _EXTRAS = {
-    **dict.fromkeys(("defusedxml", "onnxscript", "pycocotools", "threadpoolctl", "torch"), "export"),
+    **dict.fromkeys(("defusedxml", "onnx", "onnxscript", "pycocotools", "threadpoolctl", "torch"), "export"),
     **dict.fromkeys(("matplotlib", "sklearn"), "train"),
 }
 _JOURNAL_PRIORITIES = {logging.DEBUG: 7, logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3, logging.CRITICAL: 2}

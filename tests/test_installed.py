@@ -10,7 +10,17 @@ import pytest
 
 from tests.support import ROOT, command, json_lines, needs_program
 
-EXTRAS = ("torch", "onnxscript", "onnxruntime", "pycocotools", "sklearn", "matplotlib", "threadpoolctl", "defusedxml")
+EXTRAS = (
+    "torch",
+    "onnx",
+    "onnxscript",
+    "onnxruntime",
+    "pycocotools",
+    "sklearn",
+    "matplotlib",
+    "threadpoolctl",
+    "defusedxml",
+)
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from collections import deque
 import cv2
 
 from edge.capture.addresses import Address
-from edge.capture.connection import OPEN_TIMEOUT_S, READ_TIMEOUT_S, CameraError, Connection
+from edge.capture.connection import OPEN_TIMEOUT_S, READ_TIMEOUT_S, SILENCE, CameraError, Connection, StalledError
 from edge.capture.decoding import to_frame
 from edge.capture.frame import Frame
 from edge.capture.timing import LivePicker
@@ -76,7 +76,7 @@ class Camera:
         if connection is None:
             return
         if quiet_s > min(limit_s, _SLOW_START_S):
-            self._report("stalled", self._address.with_remedy("it sends nothing"))
+            self._report("stalled", self._address.with_remedy(SILENCE))
         if quiet_s > limit_s:
             connection.end()
         if quiet_s > limit_s + _KILL_AFTER_S:
@@ -94,7 +94,7 @@ class Camera:
             try:
                 self._read_all(connection)
             except CameraError as error:
-                self._report("stalled" if self.state == "stalled" and "nothing" in str(error) else "absent", str(error))
+                self._report("stalled" if isinstance(error, StalledError) else "absent", str(error))
             except (OSError, ValueError) as error:
                 self._report("absent", self._address.scrub(str(error)))
             self._connection, self.advanced_at = None, time.monotonic()

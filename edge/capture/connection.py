@@ -18,12 +18,17 @@ from edge.capture.addresses import Address
 from edge.capture.decoding import pictures
 
 OPEN_TIMEOUT_S, READ_TIMEOUT_S = 8.0, 3.0
+SILENCE = "it sends nothing"
 _GRACE_S = 1.5
 _OPTIONS = {"analyzeduration": "200000", "fpsprobesize": "0", "rtsp_transport": "tcp", "tls_verify": "1"}
 
 
 class CameraError(Exception):
     """Why a source gives no pictures, in words that hold no password."""
+
+
+class StalledError(CameraError):
+    """It is open, and silent."""
 
 
 class Connection:
@@ -35,7 +40,7 @@ class Connection:
 
     def pictures(self) -> Generator[av.VideoFrame]:
         """Ends quietly after `end`, and otherwise by raising `CameraError`."""
-        problem = "the stream ended"
+        problem, kind = "the stream ended", CameraError
         with contextlib.ExitStack() as stack:
             url = self._address.url or self._start_child(stack)
             try:
@@ -44,11 +49,11 @@ class Connection:
                 with av.open(url, options=_OPTIONS, timeout=timeout, metadata_errors="replace") as container:
                     yield from self._decode(container)
             except av.ExitError:
-                problem = "it sends nothing"
+                problem, kind = SILENCE, StalledError
             except av.FFmpegError as error:
                 problem = error.strerror or problem
         if not self.ended:
-            raise CameraError(self._explain(problem))
+            raise kind(self._explain(problem))
 
     def end(self) -> None:
         """From any thread. The first call asks a child to stop, and `kill` is for one that does not."""

@@ -30,6 +30,10 @@ class FramePicker:
         """When the latest frame leaves the screen."""
         return self._t_s + self._nominal_interval_s
 
+    def tick_at(self, stamp_s: float) -> int | None:
+        """The tick of a frame that is yet to come, once time has started."""
+        return None if self._last_stamp_s is None else tick_of(stamp_s + self._offset_s)
+
     def pick(self, stamp_s: float | None) -> float | None:
         """The frame's run time, or None if its tick has a frame already."""
         if self._is_unconfirmed_jump(stamp_s):

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections import deque
 from collections.abc import Generator, Iterator
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -18,6 +19,7 @@ from edge.errors import EdgeError
 
 # FFmpeg will draw a text file as a video of a terminal.
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
+_REORDERED_PACKETS = 16
 _WORTH_SEEKING_S = 1.5
 
 
@@ -54,7 +56,7 @@ class VideoFile:
             stream.thread_type = "AUTO"
             stream.thread_count = threads
             try:
-                for picture in pictures(container.demux(stream), stream, str(self.path)):
+                for picture in pictures(_sparing(container, stream, picker), stream, str(self.path)):
                     t_s = picker.pick(picture.time)
                     self.end_s = picker.end_s
                     if t_s is not None:
@@ -100,3 +102,18 @@ class VideoFile:
             if stream.codec_context and stream.codec_context.name not in _TEXT_CODECS and not is_cover:
                 return stream
         raise EdgeError(f"{self.path} is not a video: it has no video track that FFmpeg can decode.")
+
+
+def _sparing(container: InputContainer, stream: av.VideoStream, picker: FramePicker) -> Iterator[av.Packet]:
+    """Lets the decoder skip a frame that nothing refers to, if an earlier frame of its tick is already on its way."""
+    recent: deque[tuple[int | None, float]] = deque(maxlen=_REORDERED_PACKETS)
+    unit_s = float(stream.time_base or 0)
+    for packet in container.demux(stream):
+        is_spare = False
+        if packet.pts is not None:
+            stamp_s = packet.pts * unit_s
+            tick = picker.tick_at(stamp_s)
+            is_spare = tick is not None and any(tick == other and earlier_s < stamp_s for other, earlier_s in recent)
+            recent.append((tick, stamp_s))
+        stream.codec_context.skip_frame = "NONREF" if is_spare else "DEFAULT"
+        yield packet

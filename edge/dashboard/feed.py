@@ -23,6 +23,8 @@ class Feed:
         self._watchers: Counter[str] = Counter()
         self._subscribing = threading.Lock()
         self.link = Link(settings, client_id)
+        self.subscribed = threading.Event()
+        self.link.client.on_subscribe = lambda *_: self.subscribed.set()
         self.link.on_connected = self._connected
         self.link.client.on_message = self._received
 

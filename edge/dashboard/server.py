@@ -51,7 +51,7 @@ async def serving(
         stack.callback(feed.link.close)
         archive.start()
         stack.callback(archive.close)
-        await asyncio.to_thread(archive.subscribed.wait, _SUBSCRIBE_S)
+        await asyncio.gather(*(asyncio.to_thread(part.subscribed.wait, _SUBSCRIBE_S) for part in (archive, feed)))
         yield str(URL.build(scheme="http", host=host or "localhost", port=runner.addresses[0][1], path="/"))
 
 

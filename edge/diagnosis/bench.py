@@ -54,7 +54,7 @@ def run_bench(settings: Settings, video: str | None, seconds: float) -> None:
     if video and is_live(video):
         raise EdgeError("A camera cannot be run flat out. Give a recording, or nothing for the built-in scene.")
     recording = find_recordings(Path(video), settings.camera.fps)[0] if video else None
-    size_wh = recording.size_wh if recording else settings.camera.upright_wh
+    size_wh = recording.size_wh if recording else settings.camera.upright()
     bundle = load_bundle(settings.bundle)
     frames = _looped(recording) if recording else _to_and_fro(list(moving_scene(_SCENE_FRAMES, size_wh)))
     with contextlib.closing(open_backend(bundle, settings, live=True)) as backend:

@@ -1,6 +1,7 @@
 """Feeds the pipeline from recordings, as fast as it goes or at their own speed."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +15,9 @@ from edge.controls import Controls
 from edge.pipeline import Pipeline
 from edge.reporter import Reporter
 from edge.service.supervisor import Supervisor
+
+_OTHER_WORK_PIXELS = 1280 * 720
+"""Decoding pictures of this size costs about as much as everything else."""
 
 
 def run_recordings(
@@ -32,9 +36,11 @@ def run_recordings(
             starts.append(recording.start())
             reporter.begin(lambda fixed=epoch: fixed, str(recording.path), offset_s)  # type: ignore[misc]
             bar.update(task, description=recording.path.name)
+            with supervisor.notifier.busy():
+                pipeline.prepare(settings.camera.upright(recording.size_wh))
             end_s = offset_s
             try:
-                with contextlib.closing(read_ahead(recording.frames(settings.threads))) as frames:
+                with contextlib.closing(read_ahead(recording.frames(_decoding_threads(recording, settings)))) as frames:
                     for frame in _until_stopped(frames, supervisor, settings.realtime):
                         end_s = offset_s + frame.t_s
                         _push(
@@ -50,6 +56,12 @@ def run_recordings(
                 break
     supervisor.report_health(offset_s)
     return offset_s
+
+
+def _decoding_threads(recording: Recording, settings: Settings) -> int:
+    """Decoding's share of the work. Each further thread costs a fifth more processor time, so it gets no more."""
+    pixels = math.prod(recording.size_wh)
+    return math.ceil(settings.threads * pixels / (pixels + _OTHER_WORK_PIXELS))
 
 
 def _until_stopped(frames: Iterator[Frame], supervisor: Supervisor, realtime: bool) -> Iterator[Frame]:

@@ -17,7 +17,7 @@ from edge.capture.frame import Frame
 from edge.detection.boxes import Boxes, candidates
 from edge.detection.letterbox import Letterbox
 
-_KEPT_SHAPES = 4
+_ANY_SHAPE = (-1, -1)
 
 
 @dataclass
@@ -38,21 +38,27 @@ class CpuJob:
 
 
 class CpuDetector:
-    """Runs `streams` frames at once, each on its share of the threads."""
+    """Runs `streams` frames at once, each on its share of the threads.
+
+    The shape that it was prepared for has a graph of its own, which is a little faster. All others share one.
+    """
 
     def __init__(self, model: Model[DetectorSpec], threads: int, streams: int) -> None:
         self._compile = functools.partial(compile_graph, model.onnx, threads, streams)
-        self.for_shape = functools.lru_cache(_KEPT_SHAPES)(self._build)
+        self._graphs: dict[tuple[int, int], tuple[CompiledModel, list[InferRequest]]] = {}
+
+    def prepare(self, input_wh: tuple[int, int]) -> None:
+        if input_wh not in self._graphs:
+            self._graphs = {input_wh: (self._compile(input_wh), [])}
 
     def start(self, frame: Frame, letterbox: Letterbox, threshold: float) -> CpuJob:
-        compiled, idle = self.for_shape(letterbox.input_wh)
+        shape = letterbox.input_wh if letterbox.input_wh in self._graphs else _ANY_SHAPE
+        if shape not in self._graphs:
+            self._graphs[shape] = self._compile(shape), []
+        compiled, idle = self._graphs[shape]
         request = idle.pop() if idle else compiled.create_infer_request()
-        request.get_input_tensor().data[0] = detector_picture(frame, letterbox)
-        request.start_async()
+        request.start_async(detector_picture(frame, letterbox)[None])
         return CpuJob(request, threshold, idle.append)
-
-    def _build(self, input_wh: tuple[int, int]) -> tuple[CompiledModel, list[InferRequest]]:
-        return self._compile(input_wh), []
 
 
 class CpuBackend:
@@ -75,7 +81,7 @@ class CpuBackend:
 
     def prepare(self, letterbox: Letterbox) -> None:
         assert self._detector
-        self._detector.for_shape(letterbox.input_wh)
+        self._detector.prepare(letterbox.input_wh)
 
     def detect(self, handle: Frame, letterbox: Letterbox, threshold: float) -> CpuJob:
         assert self._detector

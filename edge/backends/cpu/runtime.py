@@ -2,13 +2,13 @@
 
 import functools
 
-import numpy as np
-import onnx
 import openvino
-from onnx import numpy_helper
 from openvino import CompiledModel
 from openvino.preprocess import PrePostProcessor
 
+from edge.errors import EdgeError
+
+_UINT8, _INT8 = 2, 3  # ONNX's numbers for them
 ACTIVATION_ZERO_POINT = "activation_zero_point"
 """The initializer that every quantized activation of an exported graph shares."""
 
@@ -16,7 +16,7 @@ ACTIVATION_ZERO_POINT = "activation_zero_point"
 def compile_graph(
     graph: bytes, threads: int = 0, streams: int = 1, picture_wh: tuple[int, int] | None = None
 ) -> CompiledModel:
-    """With `picture_wh`, the input becomes a (1, height, width, 3) uint8 picture of that size. 0 threads is all."""
+    """With `picture_wh`, the input becomes a (1, height, width, 3) uint8 picture of that size; -1 is any."""
     model = _core().read_model(_with_unsigned_activations(graph))
     if picture_wh:
         model.reshape([1, 3, picture_wh[1], picture_wh[0]])
@@ -41,8 +41,11 @@ def _core() -> openvino.Core:
 
 def _with_unsigned_activations(graph: bytes) -> bytes:
     """OpenVINO gets signed activations wrong after a concat. Unsigned ones around 128 are the same arithmetic."""
-    model = onnx.load_from_string(graph)
-    for tensor in model.graph.initializer:
-        if tensor.name == ACTIVATION_ZERO_POINT:
-            tensor.CopyFrom(numpy_helper.from_array(np.array(128, np.uint8), tensor.name))
-    return model.SerializeToString()
+    # One tensor's type and value are swapped in place, since importing onnx would cost a rig half a second and 30 MB.
+    name = ACTIVATION_ZERO_POINT.encode()
+    signed, unsigned = (
+        b"\x10%cB%c%sJ\x01%c" % (kind, len(name), name, zero) for kind, zero in ((_INT8, 0), (_UINT8, 128))
+    )
+    if name in graph and signed not in graph:
+        raise EdgeError("This INT8 model was changed after edge-export wrote it. Export the bundle again.")
+    return graph.replace(signed, unsigned)
