@@ -72,6 +72,10 @@ class Courier:
         self._thread.join(0.2)
 
     @property
+    def awaits_clock(self) -> bool:
+        return time.monotonic() < self._hold_until
+
+    @property
     def is_alive(self) -> bool:
         return self._thread.is_alive()
 
@@ -169,8 +173,8 @@ class Courier:
         just_up, self._was_up = self._link.is_up and not self._was_up, self._link.is_up
         if not self._was_up or self._closing or len(self._in_flight) > WINDOW // 2:
             return []
-        if just_up and not epoch.synced and self._outbox.has_correctable(self._clock.boot_id):
-            # The network that brought the broker usually brings the time a moment later.
+        if just_up and not self._hold_until and not epoch.synced and self._outbox.has_correctable(self._clock.boot_id):
+            # The network that brought the broker usually brings the time a moment later. If not, once is enough.
             self._hold_until = time.monotonic() + self._clock_wait_s
         if not epoch.synced and time.monotonic() < self._hold_until:
             return []

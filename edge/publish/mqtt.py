@@ -113,7 +113,7 @@ class MqttSink:
         delivered = self.courier.delivered
         while self.courier.settle(patience_s or 5.0) and self.courier.backlog:
             now = time.monotonic()
-            if self.courier.delivered != delivered:
+            if self.courier.delivered != delivered or self.courier.awaits_clock:
                 delivered, progressed = self.courier.delivered, now
             hindered = self.link.problem or self.courier.denied
             out_of_time = now - started > (patience_s or math.inf) or (stopping and stopping.is_set())

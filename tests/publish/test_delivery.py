@@ -182,3 +182,12 @@ def test_three_offline_boots_and_a_synchronised_one_give_no_wrong_time_that_clai
 def test_a_message_cannot_hold_what_json_cannot(value):
     with pytest.raises(ValueError, match="finite"):
         a_segment(confidence=value)
+
+
+def test_waiting_for_a_clock_that_never_comes_is_not_taken_for_a_silent_broker(tmp_path, broker, monkeypatch):
+    monkeypatch.setattr("edge.publish.mqtt._NO_PROGRESS_S", 1.0)
+    with a_sink(tmp_path, broker.url, RigClock("boot"), clock_wait_s=3) as sink:
+        sink.zero_s = 0.0
+        sink.send([a_segment(clock_synced=False)], None)
+        sink.start()
+        assert sink.drain(None) == 0

@@ -47,7 +47,8 @@ class Wire:
             target.shutdown(socket.SHUT_RDWR)
 
 
-def test_no_stored_event_is_lost(make_broker, live_source, short_video, tmp_path):
+def test_no_stored_event_is_lost(make_broker, live_source, short_video, tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGE_MQTT__CLOCK_WAIT_S", "0")  # or a round would be over before anything is sent
     broker = make_broker((TEMPLATES / "mosquitto.conf").read_text(), "persistence_location {folder}/")
     subscriber = broker.subscribe("edge/+/activity/segment", session="archive")
     # Every hole in this recording ends two segments, so events are always on their way.

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from matplotlib.figure import Figure
@@ -10,6 +11,7 @@ from training.activity.checkpoint import LEVELS, Checkpoint, Examples
 from training.activity.network import KERNEL_DEPTH, KERNEL_SIDE, KERNELS
 
 _VOTES = 3
+_SMOOTHING = 1.5  # cells. Flow is smooth, so the roughness that initialisation leaves in a kernel has little effect.
 _SHOWN_TICKS = KERNEL_DEPTH // 2
 
 
@@ -50,13 +52,14 @@ def _affinity_figure(shares: np.ndarray, labels: list[str]) -> Figure:
 
 
 def _kernel_figure(kernels: dict[str, np.ndarray]) -> Figure:
-    """A row for each kernel, with its ten ticks from left to right. Every other vector is shown."""
+    """A row for each kernel, with its ten ticks from left to right. Smoothed, with every other vector shown."""
     figure = Figure((11, 0.3 + len(kernels)), layout="constrained")
     axes = figure.subplots()
     pitch = KERNEL_SIDE + 4
     rows, columns = np.mgrid[:KERNEL_SIDE:2, :KERNEL_SIDE:2]
     for row, kernel in enumerate(kernels.values()):
-        x, y = (kernel[..., ::2, ::2] / np.percentile(np.abs(kernel), 98)).transpose(1, 0, 2, 3)
+        smooth = np.array([[cv2.GaussianBlur(plane, (0, 0), _SMOOTHING) for plane in tick] for tick in kernel])
+        x, y = (smooth[..., ::2, ::2] / np.percentile(np.abs(smooth), 98)).transpose(1, 0, 2, 3)
         across = columns + pitch * np.arange(_SHOWN_TICKS)[:, None, None]
         down = np.broadcast_to(rows + pitch * row, across.shape)
         arrows = (part.ravel() for part in (across, down, x, y))
