@@ -24,7 +24,7 @@ from training.detector.coco_labels import COCO_LABELS
 from training.detector.loading import Detector
 from training.detector.network import Darknet
 
-_THRESHOLD = 0.3
+_THRESHOLD = 0.25
 
 
 def _median_ms(work: Callable[[], Boxes], rounds: int) -> float:

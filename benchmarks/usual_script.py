@@ -27,9 +27,9 @@ def main(video: str, cfg: str, weights: str) -> None:
         previous = grey
         network.setInput(cv2.dnn.blobFromImage(picture, 1 / 255, (416, 416), swapRB=True))
         rows = np.vstack(network.forward(outputs))
-        rows = rows[rows[:, 5:].max(1) > 0.3]
+        rows = rows[rows[:, 5:].max(1) > 0.25]
         boxes = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]])
-        objects += len(cv2.dnn.NMSBoxesBatched(boxes, rows[:, 5:].max(1), rows[:, 5:].argmax(1), 0.3, 0.45))
+        objects += len(cv2.dnn.NMSBoxesBatched(boxes, rows[:, 5:].max(1), rows[:, 5:].argmax(1), 0.25, 0.45))
     print(f"{number} frames, {objects} objects")
 
 

@@ -46,7 +46,7 @@ def choose_frames(sources: Sequence[Path], long_side: int) -> ChosenFrames:
             f"or blank and {len(frames) - len(varied)} repeat another. {WHAT_TO_RECORD}"
         )
     chosen = [frames[index] for index in varied]
-    return ChosenFrames(chosen[0::2], chosen[1::2])
+    return ChosenFrames(chosen[0::3] + chosen[1::3], chosen[2::3])
 
 
 def _candidates(sources: Sequence[Path]) -> Iterator[Frame]:

@@ -143,7 +143,7 @@ class Settings(_Table):
     backend: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int = Field(default_factory=lambda: min(usable_cores(), 8), ge=1, le=256)
     detect_fps: DetectFps = 5
-    threshold: float = Field(0.3, gt=0, le=1)
+    threshold: float = Field(0.25, gt=0, le=1)
     decoder: Literal["quick", "paper"] = "quick"
     start_time: AwareDatetime | None = None
     realtime: bool = False

@@ -46,7 +46,7 @@ def test_fine_tuning_learns_and_its_int8_bundle_publishes_tracks(discs, tiny_wei
     assert "on 16 pictures" in succeeds("edge-train", "detector", discs, "--out", run, *options).stdout
     assert "already holds a trained model" in refusal("edge-train", "detector", discs, "--out", run, *options)
     assert "on 16 pictures" in succeeds("edge-train", "evaluate", run, discs).stdout
-    assert "Calibrating on 32 frames" in succeeds("edge-export", "--int8", "--weights", run, "--out", bundle).stderr
+    assert "Calibrating on 43 frames" in succeeds("edge-export", "--int8", "--weights", run, "--out", bundle).stderr
     result = json.loads(succeeds("edge-train", "evaluate", bundle, discs, "--hold-out", "b", "--json").stdout)
     assert result["precision"] == "int8" and result["classes"]["disc"] > 85
     video = write_video(tmp_path / "v.mp4", [cv2.imread(str(discs / "70.jpg"))[..., ::-1]] * 45)
