@@ -42,7 +42,9 @@ def thumbnails(path: Path, spans_s: Sequence[tuple[float, float]]) -> list[bytes
                 container.seek(round((zero_s + (start_s + end_s) / 2) * av.time_base))
                 # The key frame before the middle costs least, and will do unless it is near the span's start.
                 earliest_s = zero_s + start_s + (end_s - start_s) / 4
-                picture = next(p for p in pictures(container.demux(stream), stream, str(path)) if (p.time or 0) >= earliest_s - 0.1)
+                picture = next(
+                    p for p in pictures(container.demux(stream), stream, str(path)) if (p.time or 0) >= earliest_s - 0.1
+                )
                 jpegs.append(preview_jpeg(to_frame(picture, 0.0), THUMBNAIL_SIDE))
     except (av.FFmpegError, IndexError, OverflowError, StopIteration):
         log.warning("%s cannot be read as far as its segments go, so some have no thumbnail", path)
