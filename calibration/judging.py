@@ -15,9 +15,12 @@ from edge.config import usable_cores
 from edge.detection.boxes import Boxes
 from edge.detection.stills import detect_frames
 from edge.errors import EdgeError
+from edge.files import MEGABYTE
 from training.detector.scores import SCORING_THRESHOLD, Truth, coco_ap
 
 MIN_AGREEMENT = 95.0
+GOOD_AGREEMENT = 99.0
+"""Good enough to stop trying other ranges."""
 _CONFIDENT = 0.3
 _MIN_AP50 = 5.0
 _MIN_CONFIDENT_BOXES = 5
@@ -39,6 +42,11 @@ def latency_ms(graph: bytes, picture_wh: tuple[int, int] | None = None) -> float
         request.infer()
         times_s.append(time.perf_counter() - start)
     return round(1000 * float(np.median(times_s)), 1)
+
+
+def with_cost(measured: Measured, graph: bytes, picture_wh: tuple[int, int] | None = None) -> Measured:
+    cost = {"size_mb": round(len(graph) / MEGABYTE, 1), "cpu_ms": latency_ms(graph, picture_wh)}
+    return measured.model_copy(update=cost)
 
 
 @dataclass

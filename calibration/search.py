@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
-from calibration.judging import MIN_AGREEMENT, Judge
+from calibration.judging import GOOD_AGREEMENT, MIN_AGREEMENT, Judge
 from calibration.plans import Plan, candidate_plans
 from calibration.quantizing import quantize
 from edge.backends.cpu.runtime import compile_graph
@@ -16,7 +16,6 @@ from edge.errors import EdgeError
 
 log = logging.getLogger(__name__)
 
-_GOOD_AGREEMENT = 99.0
 _PROBES = 6
 _MAX_FLOAT_SHARE = 0.5
 
@@ -26,7 +25,7 @@ def find_plan(original: onnx.ModelProto, samples: Sequence[np.ndarray], judge: J
     tried = []
     for plan in candidate_plans(original, samples):
         tried.append(_judged(plan, original, judge))
-        if judge.margin(tried[-1][1]) >= 0 and (tried[-1][1].agreement or 0) >= _GOOD_AGREEMENT:
+        if judge.margin(tried[-1][1]) >= 0 and (tried[-1][1].agreement or 0) >= GOOD_AGREEMENT:
             break
     # Agreement is much steadier than the loss of AP50, so it picks among those that pass.
     plan, measured = max(tried, key=lambda pair: (judge.margin(pair[1]) >= 0, pair[1].agreement or 0))

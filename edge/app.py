@@ -71,7 +71,8 @@ def run(settings: Settings, extra_sinks: Sequence[Sink] = ()) -> None:
         labels = bundle.detector.spec.labels if bundle.detector else []
         reporter = Reporter(settings.device_id, bundle.hash, labels, settings.tags, [*sinks, *filter(None, [mqtt])])
         pipeline = Pipeline(backend, bundle, settings, reporter, live)
-        supervisor = Supervisor(settings, reporter, HealthMeter(backend.name, pipeline, mqtt), mqtt, stopping)
+        meter = HealthMeter(backend.name, pipeline, mqtt)
+        supervisor = Supervisor(settings, reporter, meter, mqtt, stopping, notifier)
         if live or settings.realtime:
             supervisor.accept_commands()
         if mqtt:

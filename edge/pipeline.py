@@ -47,13 +47,8 @@ class Pipeline:
 
     def __init__(self, backend: Backend, bundle: Bundle, settings: Settings, reporter: Reporter, live: bool) -> None:
         self.frames = self.detector_runs = 0
-        self._backend, self._bundle, self._settings, self._reporter, self._live = (
-            backend,
-            bundle,
-            settings,
-            reporter,
-            live,
-        )
+        self._backend, self._bundle, self._reporter = backend, bundle, reporter
+        self._settings, self._live = settings, live
         self._recorder = settings.record_flow and FlowRecorder(settings.record_flow, reporter.run)
         self._steps = FrameSteps()
         self._schedule = Schedule()
@@ -68,7 +63,7 @@ class Pipeline:
         self._checkpointed_s = self._announced_s = -math.inf
 
     def prepare(self, size_wh: tuple[int, int]) -> None:
-        """A source of a new shape can need a new engine, which takes minutes to build."""
+        """Gets the detector ready for a source of this shape, which on the CPU means compiling it."""
         if self._bundle.detector:
             self._backend.prepare(self._bundle.detector.spec.letterbox(size_wh))
 

@@ -8,19 +8,17 @@ import onnx
 import torch
 
 from calibration.half_precision import to_fp16
-from calibration.judging import MIN_AGREEMENT, latency_ms
+from calibration.judging import GOOD_AGREEMENT, MIN_AGREEMENT, with_cost
 from calibration.plans import candidate_plans
 from edge.backends.cpu.runtime import compile_graph
 from edge.bundle import ActivitySpec, Measured, Model, Precision, load_bundle
 from edge.errors import EdgeError
-from edge.files import MEGABYTE
 from export.onnx_graphs import activity_graph
 from training.activity.checkpoint import LEVELS, STARTER, load_checkpoint
 from training.activity.starter import simulated_examples
 
 _SIMULATED = 690
 _SEED = 2000
-_GOOD_AGREEMENT = 99.0
 
 
 def export_activity(checkpoint_path: Path | None, precision: Precision) -> Model[ActivitySpec]:
@@ -38,9 +36,7 @@ def export_activity(checkpoint_path: Path | None, precision: Precision) -> Model
         kind = "blocks, of which some overlap calibration's" if len(checkpoint.examples) else "simulated blocks"
         measured = Measured(method=f"{len(held_out)} held-out {kind}", agreement=round(agreement, 2))
     content, spec = graph.SerializeToString(), about.spec(precision)
-    spec.measured = measured.model_copy(
-        update={"size_mb": round(len(content) / MEGABYTE, 1), "cpu_ms": latency_ms(content)}
-    )
+    spec.measured = with_cost(measured, content)
     return Model.of(spec, content)
 
 
@@ -67,7 +63,7 @@ def _best(
     for graph in int8_graphs() if precision == "int8" else [to_fp16(original)]:
         if (agreement := 100 * float((labels(graph) == reference).mean())) > best_agreement:
             best, best_agreement = graph, agreement
-        if agreement >= _GOOD_AGREEMENT:
+        if agreement >= GOOD_AGREEMENT:
             break
     if best_agreement < MIN_AGREEMENT:
         raise EdgeError(

@@ -9,13 +9,12 @@ import onnx
 
 from calibration.frames import WHAT_TO_RECORD, ChosenFrames, choose_frames
 from calibration.half_precision import to_fp16
-from calibration.judging import Judge, latency_ms
+from calibration.judging import Judge, with_cost
 from calibration.plans import Plan
 from calibration.search import find_plan, summary
 from edge.backends.cpu.pixels import network_input
 from edge.bundle import DetectorSpec, Measured, Model, Precision
 from edge.errors import EdgeError
-from edge.files import MEGABYTE
 from export.onnx_graphs import detector_graph
 from training.detector.datasets import read_dataset
 from training.detector.loading import Detector
@@ -56,11 +55,8 @@ def export_detector(detector: Detector, choices: DetectorChoices) -> tuple[Model
         graph = plan.apply(original) if plan else to_fp16(original) if choices.precision == "fp16" else original
         measured = _check(graph, original, judge) if judge else plan.measured if plan else None
     content = graph.SerializeToString()
-    cost = {
-        "size_mb": round(len(content) / MEGABYTE, 1),
-        "cpu_ms": latency_ms(content, spec.letterbox(USUAL_SOURCE_WH).input_wh),
-    }
-    spec.measured = (measured or Measured(method="not compared")).model_copy(update=cost)
+    input_wh = spec.letterbox(USUAL_SOURCE_WH).input_wh
+    spec.measured = with_cost(measured or Measured(method="not compared"), content, input_wh)
     return Model.of(spec, content), plan
 
 

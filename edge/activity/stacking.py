@@ -1,7 +1,7 @@
 """Collects flow, tick by tick, into blocks, and says which of them cannot be judged."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +36,11 @@ def fault_of(flow: FlowField) -> Reason | None:
     return None if flow.valid.any() else "unsure"
 
 
+def stacked(flows: Sequence[FlowField]) -> np.ndarray:
+    """(ticks, 2, 32, 32), with failed cells filled."""
+    return fill_failed(np.array([flow.vectors for flow in flows]), np.array([flow.valid for flow in flows]))
+
+
 class Stacker:
     def __init__(self, hop_ticks: int = HOP_TICKS) -> None:
         self._hop_ticks = hop_ticks
@@ -51,9 +56,8 @@ class Stacker:
                 yield self._block()
 
     def _block(self) -> Block:
-        vectors, valid = (np.array(stack) for stack in zip(*((f.vectors, f.valid) for f in self._flows), strict=True))
         faults = [fault_of(flow) for flow in self._flows]
         # Some repeated frames are normal, in padded video and from a fixed camera's encoder.
         limits: dict[Reason, float] = {"dark": 0.5, "frozen": 0.95, "unsure": 0.5}
         fault = next((name for name, share in limits.items() if faults.count(name) > share * BLOCK_TICKS), None)
-        return Block(fill_failed(vectors, valid), fault, self._ticks)
+        return Block(stacked(self._flows), fault, self._ticks)

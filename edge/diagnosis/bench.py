@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.activity.blocks import BLOCK_TICKS, HOP_TICKS, fill_failed
+from edge.activity.blocks import BLOCK_TICKS, HOP_TICKS
+from edge.activity.stacking import stacked
 from edge.backends.choice import open_backend
 from edge.backends.contract import Backend
 from edge.bundle import Bundle, load_bundle
@@ -29,6 +30,7 @@ from edge.diagnosis.scene import moving_scene
 from edge.errors import EdgeError
 from edge.files import MEGABYTE
 from edge.service.sensors import power_w
+from edge.service.threads import alongside
 from edge.service.warm_up import warm_up
 
 _SCENE_FRAMES = 10
@@ -48,6 +50,12 @@ class _Run:
         started_s = time.perf_counter()
         yield
         self.stages_ms[stage].append(1000 * (time.perf_counter() - started_s))
+
+    def sample_power(self, done: threading.Event) -> None:
+        """For a thread of its own, since reading the sensor takes milliseconds."""
+        while not done.wait(_POWER_INTERVAL_S):
+            if (reading := power_w()) is not None:
+                self.watts.append(reading)
 
 
 def run_bench(settings: Settings, video: str | None, seconds: float) -> None:
@@ -83,7 +91,7 @@ def _measure(
     """Stages run one after another, as often as in `edge run`, so that each time is that stage's alone."""
     run = _Run()
     flows = deque([backend.flow(backend.load(next(frames)), None)] * BLOCK_TICKS, BLOCK_TICKS)
-    with _sampling_power(run.watts):
+    with alongside(run.sample_power, "power"):
         started_s, cpu_started_s = time.monotonic(), time.process_time()
         while time.monotonic() - started_s < seconds:
             with run.timing("Read a frame"):
@@ -99,32 +107,12 @@ def _measure(
                     )
             if run.frames % HOP_TICKS == 0:
                 with run.timing("Activity"):
-                    vectors = fill_failed(np.array([f.vectors for f in flows]), np.array([f.valid for f in flows]))
-                    backend.classify(bundle.activity.spec.scaling.block(vectors))
+                    backend.classify(bundle.activity.spec.scaling.block(stacked(flows)))
             run.frames += 1
             if (spare_s := started_s + run.frames * period_s - time.monotonic()) > 0:
                 time.sleep(spare_s)
         run.seconds, run.cpu_seconds = time.monotonic() - started_s, time.process_time() - cpu_started_s
     return run
-
-
-@contextlib.contextmanager
-def _sampling_power(watts: list[float]) -> Iterator[None]:
-    """On a thread, since reading the sensor takes milliseconds."""
-    done = threading.Event()
-
-    def sample() -> None:
-        while not done.wait(_POWER_INTERVAL_S):
-            if (reading := power_w()) is not None:
-                watts.append(reading)
-
-    thread = threading.Thread(target=sample, name="power")
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
 
 
 def _rows(runs: list[_Run]) -> Iterator[list[str]]:

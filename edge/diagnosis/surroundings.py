@@ -7,12 +7,12 @@ import secrets
 import time
 from pathlib import Path
 
-from edge.activity.stacking import fault_of
+from edge.activity.stacking import shows_nothing
 from edge.backends.cpu.flow import GridFlow
 from edge.backends.cpu.pixels import flow_picture
 from edge.capture.addresses import is_live, parse_address
 from edge.capture.camera import Camera
-from edge.capture.connection import OPEN_TIMEOUT_S
+from edge.capture.connection import OPEN_TIMEOUT_S, SILENCE
 from edge.capture.frame import FPS, Frame
 from edge.capture.recordings import find_recordings
 from edge.clock import SystemClock
@@ -64,13 +64,13 @@ def check_camera(settings: Settings) -> Finding:
     address = parse_address(settings.source, settings.camera)
     with contextlib.closing(Camera(address, settings.camera.rotation, time.monotonic())) as camera:
         frames = _watch(camera)
-        problem = camera.problem or "it sends nothing"
+        problem = camera.problem or SILENCE
     if len(frames) < 2:
         remedy = "Check its cable or address, and stop the service if that holds it."
         return Finding("camera", "FAILED", f"{address.shown}: {problem}. {remedy}")
     fps = (len(frames) - 1) / max(frames[-1].t_s - frames[0].t_s, 1 / FPS)
     seen = "{} gives {}x{} at {:.0f} fps".format(address.shown, *frames[-1].size_wh, fps)
-    if fault_of(GridFlow()(flow_picture(frames[-1]), None)) == "dark":
+    if shows_nothing(GridFlow()(flow_picture(frames[-1]), None)):
         return Finding("camera", "warning", f"{seen}, but shows nothing. Uncover the lens or turn on a light.")
     if fps < _LEAST_FPS:
         return Finding("camera", "warning", f"{seen}; {FPS} are wanted. Add light, or set a smaller camera.size.")
@@ -96,10 +96,10 @@ def check_broker(settings: Settings) -> Finding:
         deadline_s = time.monotonic() + _BROKER_WAIT_S
         while not link.is_up and not link.problem and time.monotonic() < deadline_s:
             time.sleep(0.02)
-        is_up, problem = link.is_up, link.problem or "no answer"
+        is_up, problem, was_refused = link.is_up, link.problem or "no answer", link.was_refused
     if is_up:
         return Finding("broker", "ok", f"{link.name} accepts this rig")
-    if problem.startswith(("it ", "its ")):  # how a link speaks of a broker that answered: waiting will not help
+    if was_refused:
         return Finding("broker", "FAILED", f"{link.name}: {problem}. Correct the settings under [mqtt].")
     remedy = "Events wait in the outbox meanwhile. If it should be in reach, check the address and the network."
     return Finding("broker", "warning", f"{link.name}: {problem}. {remedy}")

@@ -176,6 +176,6 @@ class Courier:
         if just_up and not self._hold_until and not epoch.synced and self._outbox.has_correctable(self._clock.boot_id):
             # The network that brought the broker usually brings the time a moment later. If not, once is enough.
             self._hold_until = time.monotonic() + self._clock_wait_s
-        if not epoch.synced and time.monotonic() < self._hold_until:
+        if not epoch.synced and self.awaits_clock:
             return []
         return self._outbox.waiting(self._cursor, WINDOW - len(self._in_flight), self.denied)

@@ -39,6 +39,8 @@ class Link:
         self._host, self._port = parts.hostname or "", parts.port or (8883 if parts.scheme == "mqtts" else 1883)
         self.name = f"{self._host}:{self._port}"
         self.problem: str | None = None
+        self.was_refused = False
+        """Whether the problem came from a broker that answered, so that waiting will not help."""
         self.on_connected: Callable[[], None] = lambda: None
         self._accepted = self._closing = False
         self._gone = threading.Event()
@@ -73,7 +75,7 @@ class Link:
         if reason.is_failure:
             self._report(_REFUSALS.get(reason.value, f"it refused the connection ({reason})"))
             return
-        self._accepted, self.problem = True, None
+        self._accepted, self.was_refused, self.problem = True, False, None
         log.info("Connected to the broker at %s", self.name)
         self.on_connected()
 
@@ -82,23 +84,23 @@ class Link:
         if isinstance(error, ssl.SSLCertVerificationError):
             self._report(f"its certificate is not trusted ({error.verify_message}). Check ca_file and the clock")
         else:
-            self._report(getattr(error, "strerror", None) or str(error or "no answer"))
+            self._report(getattr(error, "strerror", None) or str(error or "no answer"), was_refused=False)
 
     def _lost(self, _client: paho.Client, _data: Any, _flags: Any, _reason: ReasonCode, _properties: Any) -> None:
         was_up, self._accepted = self._accepted, False
         if self._closing:
             self._gone.set()
         elif was_up:
-            self._report("the connection was lost")
+            self._report("the connection was lost", was_refused=False)
         elif not self.problem:
             self._report(
                 "it closed the connection. Check whether it wants mqtts://, a client certificate or MQTT 3.1.1"
             )
 
-    def _report(self, problem: str) -> None:
+    def _report(self, problem: str, was_refused: bool = True) -> None:
         if problem != self.problem and not self._closing:
             log.warning("Broker %s: %s. Retrying.", self.name, problem)
-        self.problem = problem
+        self.was_refused, self.problem = was_refused, problem
 
 
 def _stored_password(settings: MqttSettings) -> str | None:

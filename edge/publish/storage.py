@@ -35,7 +35,8 @@ class Storage:
 
     def retry(self, now: bool = False) -> None:
         """Moves back to the disk, with the events that wait, if it is time and the disk works."""
-        self._retry_at *= not now
+        if now:
+            self._retry_at = 0.0
         while self.in_memory and time.monotonic() >= self._retry_at:
             disk = None
             try:

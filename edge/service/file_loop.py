@@ -30,10 +30,11 @@ def run_recordings(
     with progress() as bar:
         task = bar.add_task("", total=sum(recording.stated_duration_s or 0 for recording in recordings) or None)
         for recording in recordings:
+            start = recording.start()
             # Some cameras give every chapter of a recording the time of the first.
-            if epoch is None or not (settings.start_time or recording.start() in starts):
-                epoch = recording.start().shifted(-offset_s)
-            starts.append(recording.start())
+            if epoch is None or not (settings.start_time or start in starts):
+                epoch = start.shifted(-offset_s)
+            starts.append(start)
             reporter.begin(lambda fixed=epoch: fixed, str(recording.path), offset_s)  # type: ignore[misc]
             bar.update(task, description=recording.path.name)
             with supervisor.notifier.busy():

@@ -5,7 +5,8 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterator
+
+from edge.service.threads import alongside
 
 MAX_START_S = 3600
 
@@ -27,23 +28,14 @@ class Notifier:
             self._fed_at = time.monotonic()
             self.send("WATCHDOG=1")
 
-    @contextlib.contextmanager
-    def busy(self) -> Iterator[None]:
+    def busy(self) -> contextlib.AbstractContextManager[None]:
         """Keeps the start timeout and the watchdog at bay while an engine is built, for an hour at most."""
-        done = threading.Event()
+        return alongside(self._ask_for_time, "notify")
 
-        def ask_for_time() -> None:
-            deadline = time.monotonic() + MAX_START_S
-            while time.monotonic() < deadline:
-                self.send("EXTEND_TIMEOUT_USEC=60000000")
-                self.feed()
-                if done.wait(min(self._feed_every_s or 10, 10)):
-                    return
-
-        thread = threading.Thread(target=ask_for_time, name="notify", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
+    def _ask_for_time(self, done: threading.Event) -> None:
+        deadline = time.monotonic() + MAX_START_S
+        while time.monotonic() < deadline:
+            self.send("EXTEND_TIMEOUT_USEC=60000000")
+            self.feed()
+            if done.wait(min(self._feed_every_s or 10, 10)):
+                return

@@ -33,8 +33,9 @@ class Supervisor:
         meter: HealthMeter,
         mqtt: MqttSink | None,
         stopping: threading.Event,
+        notifier: Notifier,
     ) -> None:
-        self.meter, self.stopping, self.notifier = meter, stopping, Notifier()
+        self.meter, self.stopping, self.notifier = meter, stopping, notifier
         self._settings, self._reporter, self._mqtt = settings, reporter, mqtt
         self._switches = Switches(settings)
         self._readings, self._verdict = Readings(), Verdict()

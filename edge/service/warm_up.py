@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edge.activity.blocks import BLOCK_TICKS, fill_failed
+from edge.activity.blocks import BLOCK_TICKS
+from edge.activity.stacking import stacked
 from edge.backends.contract import Backend
 from edge.bundle import Bundle
 from edge.capture.frame import FPS, Frame
@@ -16,5 +17,4 @@ def warm_up(backend: Backend, bundle: Bundle, source_wh: tuple[int, int]) -> Non
     backend.flow(backend.load(blank), None)
     flow = backend.flow(backend.load(blank), 1 / FPS)
     carry(np.zeros((1, 4)), flow.vectors, 1, 1)
-    vectors = fill_failed(np.array([flow.vectors] * BLOCK_TICKS), np.array([flow.valid] * BLOCK_TICKS))
-    backend.classify(bundle.activity.spec.scaling.block(vectors))
+    backend.classify(bundle.activity.spec.scaling.block(stacked([flow] * BLOCK_TICKS)))
