@@ -1,12 +1,13 @@
 """Turns the scores of successive blocks into spans of one label."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 
 import numpy as np
 
 from edge.activity.scoring import REASONS
-from edge.bundle.activity import ActivitySpec
+from edge.bundle.activity import ActivitySpec, Odds
 from edge.core.span import Span
 from edge.messages import UNKNOWN
 
@@ -14,6 +15,8 @@ MEMORY_BLOCKS = 30
 """No boundary is placed further back than this."""
 PAPER_ETA = 21
 _SETTLING_BLOCKS = 5
+_LEAST_BELIEVED = 0.02
+"""No block rules a label out more firmly than this."""
 
 Change = tuple[int, int]
 """How many of the latest blocks belong to a new label, and that label."""
@@ -21,8 +24,27 @@ Decoder = Callable[[np.ndarray, int, int], Change | None]
 """Takes the latest scores, the open span's label and how many of those scores are its own."""
 
 
-def by_lead(needed: float, drift: float) -> Decoder:
-    """A cumulative-sum test: change when a label has led by enough, from the block where its lead began."""
+def by_lead(spec: ActivitySpec, needed: float) -> Decoder:
+    return _cumulative_test(needed * _caution(spec), spec.decoding.drift)
+
+
+def by_lead_or_odds(spec: ActivitySpec, needed: float, odds: Odds | None) -> Decoder:
+    """The same test on logarithms may end the wait sooner. It tells a label that is ruled out from one that trails."""
+    on_scores = by_lead(spec, needed)
+    if odds is None:
+        return on_scores
+    on_logarithms = _cumulative_test(math.log(odds.needed) * _caution(spec), math.log(odds.toll))
+    return lambda scores, label, own: (
+        on_scores(scores, label, own) or on_logarithms(np.log(scores + _LEAST_BELIEVED), label, own)
+    )
+
+
+def _caution(spec: ActivitySpec) -> np.ndarray:
+    return np.array([spec.decoding.caution.get(place, 1) for place in range(len(spec.labels) + len(REASONS))])
+
+
+def _cumulative_test(needed: np.ndarray, drift: float) -> Decoder:
+    """Changes when a label has led by as much as it needs, from the block where its lead began."""
 
     def decide(scores: np.ndarray, label: int, own: int) -> Change | None:
         newest_first = scores[::-1][:own]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.activity.segments import Segmenter, by_lead, by_window
+from edge.activity.segments import Segmenter, by_lead, by_lead_or_odds, by_window
 from edge.bundle.activity import ActivitySpec
 from edge.core.blocks import BLOCK_TICKS, HOP_TICKS
 from edge.core.frame import FPS
@@ -28,9 +28,10 @@ class Timeline:
         self._first_frame_s = start_s if first_frame_s is None else first_frame_s
         decoding = spec.decoding
         is_paper = decoder == "paper"
-        self._quick = Segmenter(spec, start_s, by_window if is_paper else by_lead(decoding.quick_lead, decoding.drift))
-        self._sure = Segmenter(spec, start_s, by_window if is_paper else by_lead(decoding.sure_lead, decoding.drift))
-        self._closing = None if is_paper else by_lead(decoding.closing_lead, decoding.drift)
+        quick = by_lead_or_odds(spec, decoding.quick_lead, decoding.quick_odds)
+        self._quick = Segmenter(spec, start_s, by_window if is_paper else quick)
+        self._sure = Segmenter(spec, start_s, by_window if is_paper else by_lead(spec, decoding.sure_lead))
+        self._closing = None if is_paper else by_lead(spec, decoding.closing_lead)
 
     def push_scores(self, scores: np.ndarray, end_tick: int) -> Iterator[Span | Current]:
         # A block takes the new label once that fills half of it, which the previous block's did not.

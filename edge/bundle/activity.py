@@ -22,6 +22,16 @@ class Output(BaseModel):
     """The finer label, if it is one."""
 
 
+class Odds(BaseModel):
+    """Another label takes over once its odds against the open one, multiplied over recent blocks, are `needed`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    needed: float = Field(gt=1)
+    toll: float = Field(ge=1)
+    """Each block's odds are divided by this, so that a run of close calls adds up to nothing."""
+
+
 class Decoding(BaseModel):
     """How much evidence an answer needs, which depends on how bold the model's scores are."""
 
@@ -35,12 +45,16 @@ class Decoding(BaseModel):
     """Taken off each block's lead, so that a run of close calls adds up to nothing."""
     quick_lead: PositiveFloat = 1.2
     """The summed lead that another label needs to become the current activity."""
+    quick_odds: Odds | None = None
+    """A second way to become it, for a model whose low scores can be believed."""
     sure_lead: PositiveFloat = 3.3
     """The same to end a segment."""
     closing_lead: PositiveFloat = 2.25
     """The same when the frames end, since no more evidence will come."""
     opening_lead: float | None = None
     """The lead that a run's first label must have had over its second to keep a segment, as it began without one."""
+    caution: dict[NonNegativeInt, PositiveFloat] = {}
+    """By its place in `labels`, how many times the usual evidence a label needs to take over from another."""
 
 
 class ActivitySpec(Spec):

@@ -58,7 +58,7 @@ class Compressed(_Compressing):
 class Summarised(_Compressing):
     """The top row of the first slices gives way to the block's summary, so that a graph still has one input."""
 
-    kind: Literal["summarised"] = "summarised"
+    kind: Literal["summarised_with_travel"] = "summarised_with_travel"
 
     def block(self, vectors: np.ndarray) -> np.ndarray:
         block = super().block(vectors)

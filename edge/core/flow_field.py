@@ -10,6 +10,7 @@ GRID = 32
 CELL_W, CELL_H = 16, 9
 PICTURE_WH = (GRID * CELL_W, GRID * CELL_H)
 """Every frame is stretched to this size, so a cell is the same share of any source."""
+_PIXELS = np.array(PICTURE_WH, np.float32)[:, None, None]
 
 LEVELS = 5
 """Each level halves the picture and the grid, down to 2x2 cells."""
@@ -49,5 +50,9 @@ class FlowField:
 def per_tick(shift_px: np.ndarray, interval_s: float) -> np.ndarray:
     """A (2, 32, 32) shift in the picture's pixels as `FlowField.vectors`."""
     # Dividing by the true interval removes the beat that thinning 24 or 25 fps would add.
-    scale = 1 / (np.array(PICTURE_WH, np.float32) * np.float32(interval_s * FPS))
-    return shift_px * scale[:, None, None]
+    return shift_px * (1 / (_PIXELS * np.float32(interval_s * FPS)))
+
+
+def in_pixels(vectors: np.ndarray) -> np.ndarray:
+    """(..., 2, rows, columns) vectors in the picture's pixels for each tick."""
+    return vectors * _PIXELS

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from edge.core.turning import Separation, separate
+from edge.core.travel import Travel, find_travel
+from edge.core.turning import REGIONS, Separation, separate
 
-FIGURES = 234
+FIGURES = 339
 MAPS = 5
 """The first figures are this many 4x4 maps of the picture. The rest are the same in a mirror image."""
 MIRROR_SIGNS = (-1, 1, 1, 1, 1)
@@ -14,8 +15,12 @@ MIRROR_SIGNS = (-1, 1, 1, 1, 1)
 _BAND_STARTS = [1, 2, 3, 5, 6, 8, 10, 13, 17, 23]
 """In cycles to a block of 4 s. Walking is at 5 to 9, and running at 10 to 13."""
 _STEP_CYCLES = slice(5, 14)
-_STEPPING_PAIRS = ([1, 1, 4, 4], [4, 5, 5, 3])
+_STEPPING_PAIRS = ([1, 1, 4, 4, 1], [4, 5, 5, 3, 7])
 """Places in `_signals` of those that rise and fall together with each step."""
+_CADENCE_SIGNALS, _CADENCE_CYCLES = [1, 7], slice(4, 15)
+"""Pitch and bounce are given cycle by cycle, since a brisk walk and a slow run are one cycle apart."""
+_WOBBLE_PX = 10
+"""Brings shares of the speed to about the size of the signals that are in pixels."""
 _REPEAT_TICKS = (slice(4, 7), slice(7, 12), slice(12, 22))
 _SLOW_TICKS = 3.0
 _OUTLYING_REGIONS = 3
@@ -24,10 +29,10 @@ _OUTLYING_REGIONS = 3
 
 def summarise(vectors: np.ndarray) -> np.ndarray:
     """(ticks, 2, 32, 32) flow as `FIGURES` numbers in -1..1."""
-    parts = separate(vectors)
+    parts, travel = separate(vectors), find_travel(vectors)
     ticks = len(vectors)
     steady = np.sort(parts.own, 0)[ticks // 4 : -ticks // 4].mean(0)
-    signals = _signals(parts, steady)
+    signals = _signals(parts, steady, travel)
     maps = [
         _squeezed(steady, 0.05),
         _squeezed(_median(np.linalg.norm(parts.total, axis=1)), 0.01),
@@ -40,18 +45,18 @@ def summarise(vectors: np.ndarray) -> np.ndarray:
         _squeezed(_quantiles(signals[:, [1, 3, 4, 5]], 0.1, 0.5, 0.9), 0.05),
         _squeezed(_quantiles(np.abs(np.diff(signals, axis=0)), 0.3, 0.7), 0.005),
     ]
-    figures = [*maps, *sizes, *_stillness(parts.total), *_rhythms(signals)]
+    figures = [*maps, *sizes, *_stillness(parts.total), *_progress(travel), *_rhythms(signals)]
     return np.concatenate([figure.ravel() for figure in figures]).astype(np.float32).clip(-1, 1)
 
 
-def _signals(parts: Separation, steady: np.ndarray) -> np.ndarray:
-    """(ticks, 7): yaw, pitch, roll, expansion, pace, and how the near ground moves down and across against what is far.
+def _signals(parts: Separation, steady: np.ndarray, travel: Travel) -> np.ndarray:
+    """(ticks, 10): yaw, pitch, roll, expansion, pace, how the near ground moves down and across, and the three wobbles.
 
-    The last four outlast a stabiliser, which takes out turning but not the bounce of the lens.
+    All but the first three outlast a stabiliser, which takes out turning but not the bounce of the lens.
     """
     pace = np.tensordot(parts.own, steady, 3) / (4 * np.linalg.norm(steady) + 0.004)
     across, down = (parts.own[:, :, 3] - parts.own[:, :, 1]).mean(-1).T
-    return np.column_stack([parts.turning, parts.expansion, pace, down, across])
+    return np.column_stack([parts.turning, parts.expansion, pace, down, across, _WOBBLE_PX * travel.wobble])
 
 
 def _following(parts: Separation) -> np.ndarray:
@@ -75,6 +80,18 @@ def _stillness(total: np.ndarray) -> list[np.ndarray]:
     ]
 
 
+def _progress(travel: Travel) -> list[np.ndarray]:
+    right, down, ahead = travel.heading
+    footing = travel.footing if len(travel.footing) > 4 else np.zeros(1)
+    return [
+        np.array([abs(right), down, ahead, 2 * travel.misfit, len(travel.footing) / travel.nearness.size]),
+        _squeezed(_quantiles(footing / 4, 0.25, 0.5, 0.8), 0.5),
+        _squeezed(_quantiles(travel.nearness.ravel(), 0.1, 0.3, 0.5, 0.7, 0.9), 0.1),
+        _squeezed(_median(travel.nearness.reshape(REGIONS, -1).T), 0.1),
+        _squeezed(_quantiles(_WOBBLE_PX * travel.doubt, 0.2, 0.5, 0.8), 0.02),
+    ]
+
+
 def _rhythms(signals: np.ndarray) -> list[np.ndarray]:
     """Each signal's size, its share in each band and in its strongest beat, and which signals keep step."""
     centred = signals - _median(signals)
@@ -90,6 +107,8 @@ def _rhythms(signals: np.ndarray) -> list[np.ndarray]:
         _squeezed(np.sqrt(whole), 0.005),
         np.sqrt(np.add.reduceat(power, _BAND_STARTS) / whole),
         np.sqrt(power[_STEP_CYCLES].max(0) / whole),
+        np.sqrt(power[_CADENCE_CYCLES] / whole)[:, _CADENCE_SIGNALS],
+        _squeezed(np.abs(spectrum[_CADENCE_CYCLES, _CADENCE_SIGNALS[1]]), 0.05),
         in_step / (np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0) + 1e-6),
         _repetition(tamed),
     ]

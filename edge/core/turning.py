@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.core.flow_field import GRID, PICTURE_WH
+from edge.core.flow_field import GRID, in_pixels
 
 REGIONS = 4
 """The picture is divided into this many rows and columns."""
 
-_TO_PIXELS = np.array(PICTURE_WH, np.float32)[:, None, None]
 _ACROSS, _DOWN = np.meshgrid(*[np.linspace(-1, 1, GRID, dtype=np.float32)] * 2)
 _ROLL = np.array([-_DOWN * 9 / 16, _ACROSS])
 _EXPANSION = np.array([_ACROSS, _DOWN * 9 / 16])
@@ -38,7 +37,7 @@ class Separation:
 
 def separate(vectors: np.ndarray) -> Separation:
     """The lens is not known, so each cell's answer to turning is fitted from the block itself."""
-    shift = vectors * _TO_PIXELS
+    shift = in_pixels(vectors)
     shared = np.median(shift[..., 3:-3:2, 3:-3:2], axis=(-2, -1))
     total = _by_region(shift)
     roll = _amount(total - shared[..., None, None], _ROLL)

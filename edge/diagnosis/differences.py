@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.core.boxes import Boxes
-from edge.core.flow_field import PICTURE_WH, FlowField
+from edge.core.flow_field import FlowField, in_pixels
 
 FLOW_TOLERANCE_PX = 0.05
 MIN_AGREEING_CELLS = 0.99
@@ -16,7 +16,7 @@ _LEAST_SCORE = 1e-12
 
 def agreeing_cells(found: FlowField, expected: FlowField) -> float:
     """The share of cells that are within the tolerance, and that both tracked or both did not."""
-    apart_px = np.hypot(*((found.vectors - expected.vectors) * np.array(PICTURE_WH)[:, None, None]))
+    apart_px = np.hypot(*in_pixels(found.vectors - expected.vectors))
     return float(((apart_px <= FLOW_TOLERANCE_PX) & (found.valid == expected.valid)).mean())
 
 

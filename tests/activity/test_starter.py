@@ -16,6 +16,8 @@ def test_real_clips_are_mostly_under_the_right_label(shared):
     [
         ("more-clips/dev/biking/mtb_chest_singletrack.mp4", "biking", None),
         ("clips/biking/london_bus_lane.mp4", "biking", None),
+        ("more-clips/dev/walking/sekai2_boracay_night.mp4", "walking", None),
+        ("more-clips/dev/boat/vggt_river_tubing.mp4", "unknown", "unfamiliar"),
         ("clips/sitting/egolife_a5_phone.mp4", "stationary", None),
         ("more-clips/dev/horseback/vggsound_racetrack.mp4", "unknown", "unfamiliar"),
     ],

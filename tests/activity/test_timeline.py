@@ -6,7 +6,7 @@ import pytest
 from edge.activity.scoring import block_scores
 from edge.activity.stacking import Block, Stacker
 from edge.activity.timeline import Current, Timeline
-from edge.bundle.activity import ActivitySpec, Decoding, Output
+from edge.bundle.activity import ActivitySpec, Decoding, Odds, Output
 from edge.core.blocks import Compressed
 from edge.core.span import Span
 from tests.activity.test_blocks import field
@@ -21,9 +21,9 @@ GROUPED = ActivitySpec(
 )
 
 
-def decode(blocks, decoder="quick"):
+def decode(blocks, decoder="quick", spec=SPEC):
     """One letter for each block, which scores 0.85 for that label."""
-    timeline, findings = Timeline(SPEC, 0.0, decoder), []
+    timeline, findings = Timeline(spec, 0.0, decoder), []
     for index, letter in enumerate(blocks):
         scores = np.array([0.85 if label == letter else 0.05 for label in SPEC.labels] + [0] * 4)
         findings += timeline.push_scores(scores, 60 + 30 * index)
@@ -50,6 +50,12 @@ def test_segments(blocks, segments):
     assert decode(blocks)[0] == segments
 
 
+def test_a_label_that_needs_caution_gets_no_brief_segment_and_a_long_one_begins_on_time():
+    spec = SPEC.model_copy(update={"decoding": Decoding(caution={1: 2})})
+    segments, _ = decode("a" * 10 + "b" * 6 + "a" * 10 + "c" * 6 + "b" * 12, spec=spec)
+    assert segments == [("a", 0, 53), ("c", 53, 65), ("b", 65, 90)]
+
+
 def test_the_papers_window_swallows_a_short_activity_and_places_a_long_one():
     assert decode("a" * 30 + "b" * 6 + "a" * 30, "paper")[0] == [("a", 0, 134)]
     assert decode("a" * 30 + "b" * 30, "paper")[0] == [("a", 0, 61), ("b", 61, 122)]
@@ -62,6 +68,21 @@ def test_the_current_activity_changes_after_two_blocks_and_says_since_when():
         ("b", 21, 26),
         ("b", 21, 222),
     ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "blocks"),
+    [(0.01, 0.97, 1), (0.05, 0.85, 2), (0.2, 0.75, 5), (0.42, 0.52, None)],
+    ids=["ruled out", "unlikely", "trailing", "close"],
+)
+def test_odds_change_the_current_activity_as_soon_as_the_old_label_is_ruled_out(old, new, blocks):
+    decoding = Decoding(drift=0.15, quick_lead=1.9, quick_odds=Odds(needed=8, toll=4))
+    timeline = Timeline(SPEC.model_copy(update={"decoding": decoding}), 0.0)
+    labels = [
+        list(timeline.push_scores(np.pad(scores, (0, 6)), 60 + 30 * index))[-1].span.label
+        for index, scores in enumerate([(0.9, 0.05)] * 10 + [(old, new)] * 20)
+    ]
+    assert (labels.index("b") - 9 if "b" in labels else None) == blocks
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 
-from edge.bundle.activity import UNFAMILIAR, ActivitySpec, Decoding, Output
+from edge.bundle.activity import UNFAMILIAR, ActivitySpec, Decoding, Odds, Output
 from edge.bundle.spec import Precision
 from edge.core.blocks import BLOCK_SHAPE, FlowScaling, Summarised
 from edge.core.errors import EdgeError
@@ -22,8 +22,16 @@ STARTER = Path(__file__).parent / "starter"
 LEVELS = 127
 # The mean of two networks scores less boldly than one does, so leads build up more slowly.
 _TWO_NETWORKS = Decoding(
-    least_slow_score=0.8, drift=0.15, quick_lead=1.0, sure_lead=2.6, closing_lead=1.4, opening_lead=2.0
+    least_slow_score=0.8,
+    drift=0.15,
+    quick_lead=2.0,
+    quick_odds=Odds(needed=11, toll=3),
+    sure_lead=2.6,
+    closing_lead=1.4,
+    opening_lead=2.0,
 )
+_CAUTION = {"biking": 2.0}
+"""A ride lasts minutes, so it can wait. A few seconds of smooth, brisk walking look just like one."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +79,12 @@ class About(BaseModel):
             Output(label=places.get(self.groups.get(label, label)), detail=label if label in self.groups else None)
             for label in self.labels
         ]
+        caution = {places[label]: times for label, times in _CAUTION.items() if label in places}
+        decoding = _TWO_NETWORKS.model_copy(update={"caution": caution})
         return ActivitySpec(
             labels=published,
             outputs=outputs if hidden else None,
-            decoding=_TWO_NETWORKS if isinstance(self.scaling, Summarised) else Decoding(),
+            decoding=decoding if isinstance(self.scaling, Summarised) else Decoding(),
             precision=precision,
             scaling=self.scaling,
             trained_on=self.trained_on,

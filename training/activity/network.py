@@ -9,6 +9,8 @@ from training.activity.summary_network import SummaryNet, summaries_in
 
 KERNELS, KERNEL_DEPTH, KERNEL_SIDE = 30, 20, 17
 DEPTH_STRIDE, WINDOWS = 4, 26
+_SUMMARY_SHARE = 0.6
+"""Over half, since the paper's network cannot see the bounce that tells a stabilised walk from a ride or a run."""
 
 
 class ActivityNet(nn.Module):
@@ -36,9 +38,9 @@ class ActivityNet(nn.Module):
         return self.with_summary(logits, summaries_in(blocks)) if self.summary else logits
 
     def with_summary(self, logits: torch.Tensor, summaries: torch.Tensor) -> torch.Tensor:
-        """The mean of two opinions, which is unsure where they differ."""
+        """A weighted mean of two opinions, which is unsure where they differ."""
         assert self.summary
-        return (logits + self.summary(summaries)) / 2
+        return (1 - _SUMMARY_SHARE) * logits + _SUMMARY_SHARE * self.summary(summaries)
 
     def pooled_c1(self, blocks: torch.Tensor) -> torch.Tensor:
         """P1, (batch, 60, 4, 4): each kernel's strongest response in either half of the block."""

@@ -2,15 +2,11 @@
 
 import shutil
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import torch
-from threadpoolctl import threadpool_limits
 
-from edge.config import usable_cores
 from edge.core.blocks import Summarised
 from training.activity.checkpoint import About, Checkpoint, Examples
 from training.activity.fitting import Recipe, fit, fit_summary
@@ -18,7 +14,8 @@ from training.activity.network import ActivityNet
 from training.activity.reporting import reported
 from training.activity.summary_network import SummaryNet
 from training.resuming import finish
-from training.simulator.blocks import LABELS, SCENES, simulate_block
+from training.simulator.batches import label_mix, simulate_blocks
+from training.simulator.blocks import LABELS
 
 _SUMMARY_BATCH, _SUMMARY_RATE = 256, 0.003
 _DECAY = 0.3
@@ -27,21 +24,11 @@ _DECAY = 0.3
 
 def simulated_examples(labels: Sequence[str], about: About, count: int, seed: int) -> Examples:
     """Of these simulator labels, numbered as in `about`."""
-    # Each label's turns are spread evenly, so that a few blocks have the same mix as many.
-    shares = {label: sum(SCENES[label].values()) for label in labels}
-    mix = [
-        label for _, label in sorted((turn / shares[label], label) for label in labels for turn in range(shares[label]))
-    ]
-    examples = Examples.empty(count if mix else 0)
-
-    def simulate(index: int) -> None:
-        label = mix[index % len(mix)]
-        examples.put(index, about.scaling.block(simulate_block(label, seed, index)), about.labels.index(label))
-
-    if len(examples):
-        cv2.setNumThreads(0)
-        with threadpool_limits(1), ThreadPoolExecutor(usable_cores()) as pool:
-            list(reported(pool.map(simulate, range(len(examples))), "Simulating", len(examples)))
+    mix = label_mix(labels, count)
+    examples = Examples.empty(len(mix))
+    if mix:
+        for index, block in enumerate(reported(simulate_blocks(mix, seed, about.scaling), "Simulating", len(mix))):
+            examples.put(index, block, about.labels.index(mix[index]))
     return examples
 
 

@@ -16,15 +16,16 @@ from training.simulator.true_flow import true_flow
 
 Scene = Callable[[Dice], tuple[Motion, Scenery]]
 SCENES: dict[str, dict[Scene, int]] = {
-    "static": {at_rest.static: 9},
+    "static": {at_rest.static: 8},
     "stationary": {at_rest.sitting: 10, at_rest.standing: 10, at_rest.passenger: 1},
-    "walking": {on_foot.level_walk: 21, on_foot.filmed_walk: 3, on_foot.stairs: 5},
-    "running": {on_foot.running: 7},
-    "biking": {on_wheels.biking: 13},
-    "driving": {on_wheels.driving: 10},
+    "walking": {on_foot.level_walk: 21, on_foot.filmed_walk: 5, on_foot.stairs: 5},
+    "running": {on_foot.running: 8},
+    "biking": {on_wheels.biking: 12},
+    "driving": {on_wheels.driving: 9},
     UNFAMILIAR: {
         unfamiliar.horse: 3,
-        unfamiliar.boat: 4,
+        unfamiliar.boat: 3,
+        unfamiliar.rapids: 1,
         unfamiliar.skis: 2,
         unfamiliar.chairlift: 1,
         unfamiliar.glide: 1,
@@ -44,4 +45,4 @@ def simulate_block(label: str, seed: int, index: int) -> np.ndarray:
 def film(dice: Dice, motion: Motion, scenery: Scenery) -> np.ndarray:
     """The flow that some camera would measure."""
     lens, frames = random_lens(dice, motion.mount, motion.is_sport), random_frames(dice)
-    return as_tracked(dice, lens, frames, true_flow(dice, lens, frames, motion, scenery), scenery.ground)
+    return as_tracked(dice, lens, frames, true_flow(dice, lens, frames, motion, scenery), scenery)

@@ -7,13 +7,17 @@ import numpy as np
 from edge.core.blocks import BLOCK_TICKS
 from training.simulator.signals import RATE_HZ, SAMPLES, SAMPLES_PER_TICK, Dice
 
+_LEAD_IN = 7
+_CONVERSIONS = (*[(20, 30), (30, 24), (30, 25)] * 2, (24, 30), (25, 30), (60, 24), (60, 25), (30, 16), (30, 20))
+"""Frames a second as filmed and as stored."""
+
 
 @dataclass(frozen=True)
 class Frames:
     starts: np.ndarray
     """For each tick, the sample from which its flow is measured. It need not be whole."""
     ends: np.ndarray
-    ticks_apart: float = 1.0
+    ticks_apart: np.ndarray
     """What the timestamps say."""
 
     @property
@@ -34,15 +38,22 @@ class Frames:
 
 
 def random_frames(dice: Dice) -> Frames:
-    ticks = np.arange(BLOCK_TICKS + 1.0) * SAMPLES_PER_TICK + 4
-    if dice.chance(0.16):  # poor light slows a camera down, so one flow field serves several ticks
+    ticks = np.arange(BLOCK_TICKS + 1.0) * SAMPLES_PER_TICK + _LEAD_IN
+    if dice.chance(0.12):  # poor light slows a camera down, so one flow field serves several ticks
         step = RATE_HZ / float(dice.rng.choice([12, 10, 7.5, 5, 5]))
         starts = ticks[:-1] // step * step
-        return Frames(starts, starts + step, step / SAMPLES_PER_TICK)
-    if dice.chance(0.35):  # padded to 30 fps with repeats
-        step = RATE_HZ / float(dice.rng.choice([20, 20, 20, 24, 25]))
-        ticks = (ticks + dice.between(0, step)) // step * step
+        return Frames(starts, starts + step, np.full(BLOCK_TICKS, step / SAMPLES_PER_TICK))
+    # A file whose rate was changed has even timestamps, but frames that were repeated or dropped. That is a beat.
+    filmed_fps, stored_fps = _CONVERSIONS[dice.rng.integers(len(_CONVERSIONS))] if dice.chance(0.5) else (30, 30)
+    stamps = _latest_frames(dice, ticks, stored_fps)
+    shown = _latest_frames(dice, stamps, filmed_fps) if filmed_fps != stored_fps else stamps.copy()
     if dice.chance(0.15):  # a frame that came late or was repeated, under an even timestamp
         late = dice.rng.integers(1, BLOCK_TICKS, dice.rng.integers(1, 6))
-        ticks[late] -= (ticks[late] - ticks[late - 1]) * dice.between(0.4, 0.95)
-    return Frames(ticks[:-1], ticks[1:])
+        shown[late] -= (shown[late] - shown[late - 1]) * dice.between(0.4, 0.95)
+    return Frames(shown[:-1], np.maximum(shown[1:], shown[:-1] + 0.01), np.diff(stamps) / SAMPLES_PER_TICK)
+
+
+def _latest_frames(dice: Dice, samples: np.ndarray, fps: float) -> np.ndarray:
+    step = RATE_HZ / fps
+    offset = dice.between(0, step)
+    return np.asarray((samples - offset) // step * step + offset)

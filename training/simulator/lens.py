@@ -22,7 +22,7 @@ class Lens:
 
 def random_lens(dice: Dice, mount: str, is_sport: bool) -> Lens:
     """Round pictures come from research glasses, which are seldom worn for sport."""
-    circular = dice.chance(0.06 if mount != "head" else 0.15 if is_sport else 0.45)
+    circular = dice.chance(0.06 if mount != "head" else 0.08 if is_sport else 0.5)
     if circular:
         aspect, bend, field_deg = 1.0, dice.between(0.05, 0.4), dice.between(95, 150)
     else:

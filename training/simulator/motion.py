@@ -95,4 +95,4 @@ def maybe_stabilise(dice: Dice, motion: Motion, probability: float) -> None:
         smooth[:, 2] *= 0.1
     motion.looking = smooth + (turning - smooth) * dice.scale(0.005, 0.3) - motion.steering
     if motion.mount == "hand":
-        motion.sway *= dice.between(0.15, 1)
+        motion.sway *= dice.between(0.2, 1)

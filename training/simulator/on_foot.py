@@ -10,14 +10,14 @@ from training.simulator.signals import Dice
 
 def level_walk(dice: Dice) -> tuple[Motion, Scenery]:
     slow = dice.chance(0.42)
-    speed = dice.between(0.4, 1.0) if slow else dice.between(0.9, 1.8)
+    speed = dice.between(0.35, 1.0) if slow else dice.between(0.9, 1.9)
     mount = random_mount(dice, head=0.7 if slow else 0.35, chest=0.17)
     motion = Motion(mount, dice.between(-8, 25 if dice.chance(0.65) else 80))
     pace = (1 + dice.band(0.1, 0.5, 1) * dice.between(0.03, 0.35 if slow else 0.12)).clip(0.1)
     if dice.chance(0.12):  # setting off or stopping
         pace = pace * during(dice, dice.between(0.6, 0.9))
     steps_hz = 1.2 + 0.45 * speed + dice.between(-0.25, 0.25)
-    bounce_m = dice.between(0.006, 0.021) * speed**0.5
+    bounce_m = dice.between(0.008, 0.021) * speed**0.5
     add_gait(dice, motion, steps_hz, bounce_m, pace * min(speed + 0.2, 1), unevenness=2.5 if slow else 1)
     motion.travel += speed * pace * [0, 0, 1]
     _find_the_way(dice, motion, turning=0.7 if slow else 0.2)
@@ -36,21 +36,28 @@ def level_walk(dice: Dice) -> tuple[Motion, Scenery]:
             scenery.ground = "tarmac" if dice.chance(0.5) else "plain"
             places.add_traffic(dice, scenery, speed, dice.rng.poisson(1.5))
     places.add_people(dice, scenery, motion, 0.8)
+    _maybe_add_companion(dice, scenery, 0.15)
     _add_own_body(dice, scenery, motion)
     return motion, scenery
 
 
 def filmed_walk(dice: Dice) -> tuple[Motion, Scenery]:
-    """A level camera on a gimbal in a street, where only the slow pace and a faint bounce tell it from a ride."""
-    motion = Motion("hand", dice.between(-8, 10), facing_deg=dice.rng.normal(0, 15))
-    speed = dice.between(0.7, 1.5)
-    add_gait(dice, motion, dice.between(1.45, 2), dice.between(0.006, 0.02), 0.5)
-    motion.travel[:, 2] += speed * (1 + dice.band(0.1, 0.5, 1)[:, 0] * 0.05)
+    """A camera on a gimbal or in a steady hand, where only the slow pace and a faint bounce tell it from a ride."""
+    tilt_deg = dice.between(-12, 12 if dice.chance(0.8) else 45)
+    motion = Motion("hand", tilt_deg, facing_deg=dice.rng.normal(0, 15 if dice.chance(0.7) else 50))
+    speed = dice.between(0.45, 1.6)
+    add_gait(dice, motion, 1.25 + 0.4 * speed + dice.between(-0.2, 0.25), dice.between(0.008, 0.025), 0.7)
+    motion.travel[:, 2] += speed * (1 + dice.band(0.1, 0.5, 1)[:, 0] * dice.scale(0.03, 0.2))
     motion.steering[:, 1] += dice.band(0.03, 0.3, 1)[:, 0] * dice.scale(0.3, 8)
+    if dice.chance(0.4):  # a slow pan across the sights
+        motion.looking += dice.band(0.03, 0.25) * dice.scale(1, 12) * [0.3, 1, 0]
     maybe_stabilise(dice, motion, 1)
-    scenery = places.outdoors(dice, motion, dice.scale(1.3, 5), dice.between(0.15, 1))
-    scenery.ground = "tarmac" if dice.chance(0.3) else "plain"
-    places.add_traffic(dice, scenery, dice.between(0, 3), dice.rng.poisson(0.7))
+    if dice.chance(0.2):
+        scenery = places.room(dice, motion, places.eye_height(dice, motion), 3)
+    else:
+        scenery = places.outdoors(dice, motion, dice.scale(0.8, 6), dice.between(0.15, 1))
+        scenery.ground = "tarmac" if dice.chance(0.3) else "plain"
+        places.add_traffic(dice, scenery, dice.between(0, 3), dice.rng.poisson(0.7))
     places.add_people(dice, scenery, motion, 2, nearest_m=1.5)
     return motion, scenery
 
@@ -64,6 +71,8 @@ def stairs(dice: Dice) -> tuple[Motion, Scenery]:
     motion.facing_deg = dice.rng.normal(0, 20)
     _find_the_way(dice, motion, turning=0.7)
     maybe_stabilise(dice, motion, 0.1 if motion.mount == "head" else 0.5)
+    if motion.mount == "head" and dice.chance(0.5):  # turning at a landing
+        add_glances(dice, motion, per_s=dice.scale(0.3, 0.8), size_deg=dice.scale(20, 50))
     scenery = places.stairway(dice, motion, slope)
     places.add_people(dice, scenery, motion, 0.7)
     _add_own_body(dice, scenery, motion)
@@ -73,21 +82,37 @@ def stairs(dice: Dice) -> tuple[Motion, Scenery]:
 def running(dice: Dice) -> tuple[Motion, Scenery]:
     mount = random_mount(dice, head=0.5, chest=0.38)
     motion = Motion(mount, dice.between(-5, 25 if dice.chance(0.7) else 50), facing_deg=dice.rng.normal(0, 8))
-    vigour = dice.scale(1.5, 3) if mount == "hand" else dice.scale(1.7, 4.5)
-    add_gait(dice, motion, dice.between(2.35, 3.3), dice.between(0.023, 0.05), vigour)
+    vigour = dice.scale(1.5, 3) if mount == "hand" else dice.scale(1.7, 5)
+    is_rough, speed = dice.chance(0.3), dice.scale(1.7, 6)
+    steps_hz = dice.between(2.4, 3.0) + 0.08 * speed
+    add_gait(dice, motion, steps_hz, dice.scale(0.014, 0.05), vigour * dice.between(0.6, 1), 2 if is_rough else 1)
+    if is_rough:  # a trail, with things to dodge and to jump
+        motion.sway += dice.bursts(dice.scale(0.2, 1), 0.3, 0.6) * [0.6, 1, 0.3]
+        add_glances(dice, motion, per_s=dice.scale(0.4, 1.5), size_deg=dice.scale(10, 45))
     if mount == "chest" and dice.chance(0.5):  # each landing sets the harness ringing
         motion.looking += dice.band(4, 12) * dice.scale(15, 100) * [1, 1, 0.35]
-    motion.travel[:, 2] += dice.between(2, 5.5) * (1 + dice.band(0.1, 0.5, 1)[:, 0] * dice.scale(0.02, 0.2))
-    _find_the_way(dice, motion, turning=0.25)
-    maybe_stabilise(dice, motion, 0.3)
+    motion.travel[:, 2] += speed * (1 + dice.band(0.1, 0.5, 1)[:, 0] * dice.scale(0.02, 0.2))
+    _find_the_way(dice, motion, turning=0.7 if is_rough else 0.2)
+    maybe_stabilise(dice, motion, 0.4)
     if dice.chance(0.12):
         scenery = places.room(dice, motion, places.eye_height(dice, motion), 3)
     else:
-        scenery = places.outdoors(dice, motion, 1.3, dice.between(0.4, 1))
+        scenery = places.outdoors(dice, motion, dice.scale(0.8, 4), dice.between(0.25, 1))
+        scenery.ground = "tarmac" if dice.chance(0.2) else "plain"
     places.add_people(dice, scenery, motion, 0.5, nearest_m=1.5)
+    _maybe_add_companion(dice, scenery, 0.15)
+    _add_own_body(dice, scenery, motion)
     if dice.chance(0.3):
         places.add_hands(dice, scenery, dice.between(0.3, 0.8), slowest_hz=1)
     return motion, scenery
+
+
+def _maybe_add_companion(dice: Dice, scenery: Scenery, probability: float) -> None:
+    """Someone who keeps pace in the middle of the view, where the picture then seems to stand still."""
+    if dice.chance(probability):
+        centre = np.array([dice.rng.normal(0, 0.4), dice.between(0.3, 0.8), dice.scale(1, 5)])
+        velocity = dice.band(0.2, 0.9) * [0.15, 0.02, 0.15] + dice.band(1.5, 2.2) * [0.03, 0.12, 0.03]
+        scenery.ball(centre, velocity, (0.3, 0.85, 0.25), 1.1)
 
 
 def _add_own_body(dice: Dice, scenery: Scenery, motion: Motion) -> None:

@@ -9,10 +9,11 @@ from training.simulator.signals import RATE_HZ, Dice
 
 
 def biking(dice: Dice) -> tuple[Motion, Scenery]:
-    mount, off_road = random_mount(dice, head=0.45, chest=0.35), dice.chance(0.33)
+    mount = random_mount(dice, head=0.45, chest=0.35)
+    off_road = mount != "hand" and dice.chance(0.4)
     tilt_deg = dice.between(5, 65 if mount == "chest" else 40) if off_road else dice.between(-5, 25)
     motion = Motion(mount, tilt_deg, facing_deg=dice.rng.normal(0, 35 if mount == "hand" else 12))
-    speed = dice.between(2.8, 9)
+    speed = dice.between(2.6, 9)
     motion.travel[:, 2] += speed * (1 + dice.band(0.05, 0.3, 1)[:, 0] * dice.scale(0.02, 0.15))
     # A bicycle stays up by weaving, and leans into each turn just before it.
     weaving = dice.band(0.15, 0.8, 1) * (dice.scale(5, 28) if off_road else dice.scale(1.2, 9))

@@ -38,10 +38,12 @@ class Exposure:
         return cv2.multiply(picture, self.passed, scale=gain / 255)
 
 
-def random_exposure(dice: Dice, lens: Lens, surfaces: int) -> Exposure:
-    brightness = dice.between(35, 140)
+def random_exposure(dice: Dice, lens: Lens, surfaces: int, is_indoors: bool) -> Exposure:
+    brightness = dice.between(25, 120) if is_indoors else dice.between(35, 140)
     shades = dice.rng.normal(0, dice.between(0.05, 0.35) * brightness, surfaces).astype(np.float32)
-    return Exposure(brightness, shades, brightness * dice.scale(0.12, 0.4), _light_passed(dice, lens))
+    # Against bare walls, the lens's own shading can outweigh the scene.
+    haze = dice.between(0.25, 0.7) if dice.chance(0.5 if is_indoors else 0.1) else 1
+    return Exposure(brightness, haze * shades, haze * brightness * dice.scale(0.12, 0.4), _light_passed(dice, lens))
 
 
 def draw(dice: Dice, exposure: Exposure, texture: np.ndarray, surface: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ def eye_height(dice: Dice, motion: Motion) -> float:
 
 
 def room(dice: Dice, motion: Motion, height_m: float, nearest_wall_m: float, table: bool = False) -> Scenery:
-    scenery, bare = Scenery(), dice.between(0.15, 0.9)
+    scenery, bare = Scenery(is_indoors=True), dice.between(0.15, 0.9)
     scenery.plane((0, 1, 0), height_m, dice.between(0.3, 1))
     scenery.plane((0, -1, 0), dice.between(2.4, 3.5) - height_m, bare * dice.between(0.4, 1))
     for side in (-1, 1):
@@ -29,9 +29,9 @@ def room(dice: Dice, motion: Motion, height_m: float, nearest_wall_m: float, tab
 
 def stairway(dice: Dice, motion: Motion, slope: float) -> Scenery:
     """`slope` is the fall for each metre forward."""
-    scenery, length = Scenery(), np.hypot(1, slope)
-    scenery.plane((0, 1 / length, -slope / length), eye_height(dice, motion) / length, dice.between(0.1, 0.9))
     indoors = dice.chance(0.7)
+    scenery, length = Scenery(is_indoors=indoors), np.hypot(1, slope)
+    scenery.plane((0, 1 / length, -slope / length), eye_height(dice, motion) / length, dice.between(0.1, 0.9))
     texture = dice.scale(0.08, 0.7) if indoors else 0.9
     for side in (-1, 1):
         scenery.plane((side, 0, 0), dice.scale(0.4, 1.5 if indoors else 5), texture)

@@ -18,6 +18,7 @@ class Scenery:
     """Each is (samples, 11): centre (3), velocity relative to the body (3), radii (3), texture, carried."""
     ground: Ground = "plain"
     """What the first plane is made of."""
+    is_indoors: bool = False
 
     def plane(
         self, normal: tuple[float, ...], distance: float, texture: float, reach: float = 400, top: float = 400

@@ -9,7 +9,7 @@ from edge.core.frame import FPS
 
 SAMPLES_PER_TICK = 4
 RATE_HZ = FPS * SAMPLES_PER_TICK
-SAMPLES = (BLOCK_TICKS + 4) * SAMPLES_PER_TICK
+SAMPLES = (BLOCK_TICKS + 5) * SAMPLES_PER_TICK
 """A little more than a block, since frames do not fall exactly on ticks."""
 TIMES_S = np.arange(SAMPLES) / RATE_HZ
 

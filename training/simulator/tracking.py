@@ -13,29 +13,28 @@ import numpy as np
 from edge.activity.filling import fill_failed
 from edge.backends.cpu.flow import build_pyramid, grid_shift
 from edge.core.blocks import BLOCK_TICKS
-from edge.core.flow_field import GRID, LEVELS, PICTURE_WH
+from edge.core.flow_field import GRID, LEVELS, in_pixels
 from training.simulator import pictures
 from training.simulator.appearance import apparent_shift, length
 from training.simulator.frames import Frames
 from training.simulator.lens import Lens
-from training.simulator.scenery import Ground
+from training.simulator.scenery import Scenery
 from training.simulator.signals import Dice
 from training.simulator.true_flow import GROUND, View
 
-_TO_PIXELS = np.array(PICTURE_WH, np.float32)[:, None, None]
 _PICTURES = 10
 """In a block. Each is moved by the flow of several ticks in turn, which is far cheaper than drawing every frame."""
 _COARSE_LEVELS = LEVELS - pictures.HALVINGS
 _NOISE_TICKS = 4096
 
 
-def as_tracked(dice: Dice, lens: Lens, frames: Frames, view: View, ground: Ground) -> np.ndarray:
+def as_tracked(dice: Dice, lens: Lens, frames: Frames, view: View, scenery: Scenery) -> np.ndarray:
     """(60, 2, 32, 32) flow as the activity network would get it."""
-    to_pixels = _TO_PIXELS * frames.ticks_apart
-    shift = apparent_shift(dice, view.flow * to_pixels, view.surface == GROUND, ground)
+    to_pixels = in_pixels(frames.ticks_apart.astype(np.float32)[:, None, None, None])
+    shift = apparent_shift(dice, view.flow * to_pixels, view.surface == GROUND, scenery.ground)
     light = dice.between(0.4, 0.7) if dice.chance(0.25) else dice.between(0.7, 1.25)
     texture = view.texture * light + dice.patches(8, 4)[:, 0] * dice.between(0.05, 0.3)
-    exposure = pictures.random_exposure(dice, lens, view.surface.max() + 2)
+    exposure = pictures.random_exposure(dice, lens, view.surface.max() + 2, scenery.is_indoors)
     measured, repeats = frames.distinct()
     rough = _coarse_levels(dice, exposure, shift[measured], texture[measured], view.surface[measured])[repeats]
     lit = exposure.lit_cells

@@ -53,6 +53,21 @@ def boat(dice: Dice) -> tuple[Motion, Scenery]:
     return motion, scenery
 
 
+def rapids(dice: Dice) -> tuple[Motion, Scenery]:
+    """A raft, a kayak or a sledge, which rocks and slews between near banks with its rider low down."""
+    motion = Motion(random_mount(dice, head=0.5, chest=0.3), dice.between(-5, 25), facing_deg=dice.rng.normal(0, 10))
+    speed, rocking = dice.scale(1.5, 6), dice.scale(0.5, 2)
+    motion.travel += dice.band(0.15, 0.8) * rocking * speed * [0.12, 0.04, 0.05] + [0, 0, speed]
+    motion.steering += dice.band(0.2, 1.2) * rocking * [8, 10, 12]
+    motion.looking += dice.band(0.5, 5) * dice.scale(1, 15)
+    add_glances(dice, motion, per_s=dice.scale(0.05, 0.6), size_deg=dice.scale(3, 25))
+    maybe_stabilise(dice, motion, 0.4)
+    scenery = places.outdoors(dice, motion, dice.scale(0.5, 3), dice.between(0.3, 1), dice.between(0.5, 1))
+    scenery.ground = "water"
+    scenery.fixture((0, dice.between(0.5, 0.75), 0.4), (dice.scale(0.25, 0.6), 0.2, dice.scale(0.7, 1.6)), 0.9)
+    return motion, scenery
+
+
 def skis(dice: Dice) -> tuple[Motion, Scenery]:
     motion = Motion(random_mount(dice, head=0.5, chest=0.2), dice.between(0, 30), facing_deg=dice.rng.normal(0, 15))
     turns, speed = phase(dice, dice.between(0.18, 0.5), 0.15), dice.between(4, 14)

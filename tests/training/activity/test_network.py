@@ -12,6 +12,8 @@ from training.activity.network import ActivityNet
 from training.activity.starter import simulated_examples
 from training.activity.summary_network import summaries_in
 from training.simulator.blocks import LABELS, simulate_block
+from training.simulator.frames import random_frames
+from training.simulator.signals import Dice
 
 
 def as_in_the_paper(network, blocks):
@@ -53,6 +55,13 @@ def test_simulated_gait_shows_its_cadence_in_vertical_flow(label, low_hz, high_h
     assert low_hz <= np.median(peaks_hz) <= high_hz
 
 
+def test_simulated_files_have_frames_that_were_dropped_and_repeated_as_real_ones_do():
+    stretches = [random_frames(Dice(0, index)).stretch.round(2) for index in range(200)]
+    assert all(stretch.mean() == pytest.approx(1, abs=0.05) for stretch in stretches)
+    kinds = {tuple(np.unique(stretch)) for stretch in stretches}
+    assert {(1,), (0.8, 1.2, 1.6), (0.75, 1.5)} <= kinds  # as filmed, 30 fps cut to 24, and 20 fps padded to 30
+
+
 def test_the_shipped_bundle_is_the_shipped_checkpoint_and_knows_todays_simulator():
     checkpoint, model = load_checkpoint(STARTER), load_bundle(None).activity
     examples = simulated_examples(LABELS, checkpoint.about, count=100, seed=7)
@@ -63,10 +72,10 @@ def test_the_shipped_bundle_is_the_shipped_checkpoint_and_knows_todays_simulator
 
 
 def test_a_mirrored_block_has_the_summary_of_mirrored_flow():
-    flow, scaling = simulate_block("walking", 0, 3), Summarised()
-    block, of_mirrored = (
-        torch.from_numpy(np.rint(scaling.block(vectors) * 127).astype(np.int8))[None]
-        for vectors in (flow, flow[..., ::-1] * np.float32([-1, 1])[:, None, None])
+    flows, scaling = np.array([simulate_block("walking", 0, index) for index in range(8)]), Summarised()
+    blocks, of_mirrored = (
+        torch.from_numpy(np.rint([scaling.block(flow) * 127 for flow in each]).astype(np.int8))
+        for each in (flows, flows[..., ::-1] * np.float32([-1, 1])[:, None, None])
     )
-    errors = [summaries_in(b.float() - of_mirrored).abs()[0] for b in (mirrored(block, scaling), block)]
-    assert errors[0].quantile(0.95) < 10 and errors[0][:80].mean() < errors[1][:80].mean() / 4
+    errors = [summaries_in(b.float() - of_mirrored).abs() for b in (mirrored(blocks, scaling), blocks)]
+    assert errors[0].quantile(0.95) < 10 and errors[0][:, :80].mean() < errors[1][:, :80].mean() / 4
