@@ -1,6 +1,7 @@
 """Many simulated blocks, made on all cores."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 
@@ -10,10 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from edge.config import usable_cores
 from edge.core.blocks import FlowScaling
+from edge.core.errors import EdgeError
 from edge.study.workers import local_workers
 from training.simulator.blocks import SCENES, simulate_block
 
 _BATCH = 25
+_BLOCKS_FOR_A_PROCESS = 300
+"""Each takes a second or two to start, and about 300 MB."""
 
 
 def label_mix(labels: Sequence[str], count: int) -> list[str]:
@@ -25,13 +29,19 @@ def label_mix(labels: Sequence[str], count: int) -> list[str]:
 
 def simulate_blocks(labels: Sequence[str], seed: int, scaling: FlowScaling) -> Iterator[np.ndarray]:
     """One for each entry, in order. Threads would spend half of their time waiting for each other."""
-    with local_workers(usable_cores(), _use_one_core) as workers:
+    processes = min(usable_cores(), math.ceil(len(labels) / _BLOCKS_FOR_A_PROCESS))
+    with local_workers(processes, _use_one_core) as workers:
         pending: list[Future] = [
             workers.submit(_batch, labels[first : first + _BATCH], seed, first, scaling)
             for first in range(0, len(labels), _BATCH)
         ]
-        while pending:
-            yield from pending.pop(0).result()  # and lets go of it, or every block would be held twice
+        try:
+            while pending:
+                yield from pending.pop(0).result()  # and lets go of it, or every block would be held twice
+        except workers.death as error:
+            raise EdgeError(
+                "A process of the simulator was killed. If memory ran out, close other programs."
+            ) from error
 
 
 def _use_one_core() -> None:

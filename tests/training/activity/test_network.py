@@ -1,3 +1,6 @@
+import itertools
+import multiprocessing
+
 import numpy as np
 import pytest
 import torch
@@ -5,12 +8,14 @@ from torch.nn import functional
 
 from edge.backends.cpu.runner import Runner
 from edge.bundle import load_bundle
-from edge.core.blocks import Summarised
+from edge.core.blocks import Compressed, Summarised
+from edge.core.errors import EdgeError
 from training.activity.checkpoint import STARTER, load_checkpoint
 from training.activity.fitting import mirrored
 from training.activity.network import ActivityNet
 from training.activity.starter import simulated_examples
 from training.activity.summary_network import summaries_in
+from training.simulator.batches import label_mix, simulate_blocks
 from training.simulator.blocks import LABELS, simulate_block
 from training.simulator.frames import random_frames
 from training.simulator.signals import Dice
@@ -53,6 +58,17 @@ def test_simulated_gait_shows_its_cadence_in_vertical_flow(label, low_hz, high_h
     vertical = np.array([np.median(simulate_block(label, 0, index)[:, 1], axis=(1, 2)) for index in range(60)])
     peaks_hz = (np.abs(np.fft.rfft(vertical))[:, 4:].argmax(1) + 4) / 4
     assert low_hz <= np.median(peaks_hz) <= high_hz
+
+
+def test_blocks_from_other_processes_come_in_order_and_a_killed_one_is_one_error():
+    labels, scaling, others = label_mix(LABELS, 300), Compressed(), set(multiprocessing.active_children())
+    blocks = simulate_blocks(labels, 1, scaling)
+    last = list(itertools.islice(blocks, 30))[-1]
+    assert np.allclose(last, scaling.block(simulate_block(labels[29], 1, 29)), atol=0.01)
+    (worker,) = set(multiprocessing.active_children()) - others
+    worker.kill()
+    with pytest.raises(EdgeError, match="simulator was killed"):
+        list(blocks)
 
 
 def test_simulated_files_have_frames_that_were_dropped_and_repeated_as_real_ones_do():
