@@ -1,4 +1,4 @@
-"""An activity model on the development clips as other cameras might have filmed them, which it was not tuned on."""
+"""An activity model on the development clips as other cameras might have filmed them."""
 
 import tempfile
 from collections import Counter, defaultdict

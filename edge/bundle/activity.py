@@ -48,7 +48,7 @@ class Decoding(BaseModel):
     quick_odds: Odds | None = None
     """A second way to become it, for a model whose low scores can be believed."""
     sure_lead: PositiveFloat = 3.3
-    """The same to end a segment."""
+    """The summed lead that it needs to end a segment."""
     closing_lead: PositiveFloat = 2.25
     """The same when the frames end, since no more evidence will come."""
     opening_lead: float | None = None

@@ -80,8 +80,8 @@ def find_travel(vectors: np.ndarray) -> Travel:
 
 
 def _best_heading(flow: np.ndarray) -> tuple[int, float]:
-    shared = _middle(flow, 2)[..., None]
-    own = _middle(flow - shared, 0)
+    shared = np.median(flow, 2, keepdims=True)
+    own = np.median(flow - shared, 0)
     size = np.median(np.linalg.norm(own, axis=0)) + 0.02
     _, left, _ = _robust_fit(_TURNS_ACROSS, (_ACROSS * (own + shared.mean(0))).sum(1), rounds=3)
     best = int(np.log1p(np.square(left / (0.1 * size))).mean(1).argmin())
@@ -102,7 +102,7 @@ def _wobble(
     patterns, quick = patterns.reshape(*patterns.shape[:2], -1), quick.reshape(len(quick), -1)
     # Cells that fail now and then, or that show a passer-by, count for less in the ticks around as well.
     unrest = _smoothed(np.square(_robust_fit(patterns, quick, rounds=2)[1]))
-    trust = 1 / np.sqrt(unrest + _middle(unrest[_SAMPLED_TICKS].ravel(), 0) + 1e-6)
+    trust = 1 / np.sqrt(unrest + np.median(unrest[_SAMPLED_TICKS]) + 1e-6)
     amounts, left, normal = _robust_fit(patterns * trust[:, None], quick * trust, rounds=2)
     return amounts[:, :3], np.abs(left).mean(1) * np.sqrt(np.abs(np.linalg.inv(normal)[:, 0, 0]))
 
@@ -123,9 +123,3 @@ def _robust_fit(patterns: np.ndarray, values: np.ndarray, rounds: int) -> tuple[
 
 def _smoothed(series: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(series.reshape(len(series), -1), (1, 0), 0, sigmaY=_STEADY_TICKS).reshape(series.shape)
-
-
-def _middle(values: np.ndarray, axis: int) -> np.ndarray:
-    """The median, which sorting finds faster than NumPy's own function does."""
-    middle = values.shape[axis] // 2
-    return np.asarray(np.sort(values, axis).take([middle - 1, middle], axis).mean(axis))

@@ -18,7 +18,9 @@ def test_turning_through_a_wide_lens_is_taken_out_and_travel_is_left():
 
 def test_a_hundredth_of_a_pixel_outlasts_rounding_to_8_bits():
     still = np.zeros((60, 2, 32, 32), np.float32)
+    heading_ahead, share_below_heading = 133, 135  # some heading is always chosen
     assert summarise(still).shape == (FIGURES,)
+    assert np.flatnonzero(np.abs(summarise(still)) * 127 >= 0.5).tolist() == [heading_ahead, share_below_heading]
     assert np.abs(summarise(still + 0.01 / TO_PIXELS) - summarise(still))[:80].max() * 127 > 10
 
 

@@ -8,6 +8,7 @@ from edge.core.blocks import BLOCK_TICKS
 from training.simulator.signals import RATE_HZ, SAMPLES, SAMPLES_PER_TICK, Dice
 
 _LEAD_IN = 7
+"""Samples before the first tick, since the frame that a tick shows may be that old."""
 _CONVERSIONS = (*[(20, 30), (30, 24), (30, 25)] * 2, (24, 30), (25, 30), (60, 24), (60, 25), (30, 16), (30, 20))
 """Frames a second as filmed and as stored."""
 

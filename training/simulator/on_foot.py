@@ -36,7 +36,7 @@ def level_walk(dice: Dice) -> tuple[Motion, Scenery]:
             scenery.ground = "tarmac" if dice.chance(0.5) else "plain"
             places.add_traffic(dice, scenery, speed, dice.rng.poisson(1.5))
     places.add_people(dice, scenery, motion, 0.8)
-    _maybe_add_companion(dice, scenery, 0.15)
+    _maybe_add_companion(dice, scenery)
     _add_own_body(dice, scenery, motion)
     return motion, scenery
 
@@ -100,16 +100,16 @@ def running(dice: Dice) -> tuple[Motion, Scenery]:
         scenery = places.outdoors(dice, motion, dice.scale(0.8, 4), dice.between(0.25, 1))
         scenery.ground = "tarmac" if dice.chance(0.2) else "plain"
     places.add_people(dice, scenery, motion, 0.5, nearest_m=1.5)
-    _maybe_add_companion(dice, scenery, 0.15)
+    _maybe_add_companion(dice, scenery)
     _add_own_body(dice, scenery, motion)
     if dice.chance(0.3):
         places.add_hands(dice, scenery, dice.between(0.3, 0.8), slowest_hz=1)
     return motion, scenery
 
 
-def _maybe_add_companion(dice: Dice, scenery: Scenery, probability: float) -> None:
+def _maybe_add_companion(dice: Dice, scenery: Scenery) -> None:
     """Someone who keeps pace in the middle of the view, where the picture then seems to stand still."""
-    if dice.chance(probability):
+    if dice.chance(0.15):
         centre = np.array([dice.rng.normal(0, 0.4), dice.between(0.3, 0.8), dice.scale(1, 5)])
         velocity = dice.band(0.2, 0.9) * [0.15, 0.02, 0.15] + dice.band(1.5, 2.2) * [0.03, 0.12, 0.03]
         scenery.ball(centre, velocity, (0.3, 0.85, 0.25), 1.1)

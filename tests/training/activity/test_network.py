@@ -62,9 +62,9 @@ def test_simulated_gait_shows_its_cadence_in_vertical_flow(label, low_hz, high_h
 
 def test_blocks_from_other_processes_come_in_order_and_a_killed_one_is_one_error():
     labels, scaling, others = label_mix(LABELS, 300), Compressed(), set(multiprocessing.active_children())
+    expected = scaling.block(simulate_block(labels[29], 1, 29))  # first, or the worker could finish meanwhile
     blocks = simulate_blocks(labels, 1, scaling)
-    last = list(itertools.islice(blocks, 30))[-1]
-    assert np.allclose(last, scaling.block(simulate_block(labels[29], 1, 29)), atol=0.01)
+    assert np.allclose(list(itertools.islice(blocks, 30))[-1], expected, atol=0.01)
     (worker,) = set(multiprocessing.active_children()) - others
     worker.kill()
     with pytest.raises(EdgeError, match="simulator was killed"):
